@@ -1,0 +1,30 @@
+// Package prefix turns the start of a key into an integer, so that most
+// comparisons of keys become comparisons of words.
+package prefix
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// Word returns the first eight bytes of key, padded with zeros, as a number
+// that orders as they do. It is fastest when key has the capacity for eight.
+func Word(key []byte) uint64 {
+	if cap(key) < 8 {
+		var padded [8]byte
+		copy(padded[:], key)
+		key = padded[:]
+	}
+	return binary.BigEndian.Uint64(key[:8]) &^ (^uint64(0) >> (8 * uint(len(key))))
+}
+
+// Common returns the length of the longest prefix that a and b share.
+func Common(a, b []byte) int {
+	limit, n := min(len(a), len(b)), 0
+	for ; n+8 <= limit; n += 8 {
+		if diff := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); diff != 0 {
+			return n + bits.TrailingZeros64(diff)/8
+		}
+	}
+	return min(limit, n+bits.LeadingZeros64(Word(a[n:])^Word(b[n:]))/8)
+}

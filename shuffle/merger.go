@@ -1,0 +1,174 @@
+package shuffle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/shuffle/internal/frame"
+	"github.com/sluice/sluice/shuffle/internal/merge"
+)
+
+// A Merger reads one partition in key order, either record by record with
+// Next, or group by group with NextGroup and NextValue. It holds one record at
+// a time, so a group may be larger than memory.
+type Merger struct {
+	node        *Node
+	order       Order
+	in          *readers
+	tree        *merge.Tree
+	own         []*run // made by merging part of the segments first
+	start, size int64  // sums over the segments
+
+	group []byte        // the current group's first key
+	ahead *frame.Reader // a record that has been read and not returned
+	state groupState
+}
+
+type groupState int
+
+const (
+	beforeGroups groupState = iota
+	atFirstValue
+	inGroup
+	afterGroup // ahead starts the next group, or is nil at the end
+)
+
+// Merge fetches a partition and starts merging it. It uses arena until Close.
+func (n *Node) Merge(ctx context.Context, from Fetcher, partition int, order Order, arena direct.Arena) (opened *Merger, err error) {
+	segments, err := from.Fetch(ctx, partition)
+	if err != nil {
+		return nil, fmt.Errorf("fetch partition %d: %w", partition, err)
+	}
+	for _, s := range segments {
+		n.fetched.Add(s.size())
+	}
+	m := &Merger{node: n, order: order, in: &readers{}}
+	defer func() {
+		if opened == nil {
+			m.Close()
+		}
+	}()
+	for fitting(segments, arena.Len()) < len(segments) {
+		if segments, err = m.premerge(ctx, segments, arena); err != nil {
+			return nil, err
+		}
+	}
+	for _, s := range segments {
+		m.start += s.Start
+		m.size += s.size()
+	}
+	m.in = n.openAll(segments, arena)
+	m.tree = m.in.merge(order)
+	return m, nil
+}
+
+// premerge replaces the smallest segments by one, because there are too many
+// to merge at once. It rewrites no more of them than it has to.
+func (m *Merger) premerge(ctx context.Context, segments []Segment, arena direct.Arena) ([]Segment, error) {
+	slices.SortFunc(segments, func(a, b Segment) int { return cmp.Compare(a.size(), b.size()) })
+	excess := len(segments) - fitting(segments, arena.Len())
+	w := m.node.newRunWriter(m.order, &arena)
+	batch := segments[:min(excess+1, fitting(segments, arena.Len()))]
+	if len(batch) < 2 {
+		return nil, TooLarge("a record in the map output", m.node.config.MaxRecord)
+	}
+	bound := contents{partitions: 1}
+	for _, s := range batch {
+		bound.rawSize += s.RawSize
+		bound.largest = max(bound.largest, s.LargestRecord)
+	}
+	merged, err := w.write(bound, forecast{}, func() error {
+		in := m.node.openAll(batch, arena)
+		defer in.close()
+		return w.copyPartition(ctx, in, 0)
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.own = slices.DeleteFunc(m.own, func(r *run) bool {
+		consumed := slices.ContainsFunc(batch, func(s Segment) bool { return s.Run == r.id })
+		if consumed {
+			r.trim(0)
+		}
+		return consumed
+	})
+	m.own = append(m.own, merged)
+	return append(segments[len(batch):], merged.whole()), nil
+}
+
+// Next returns the next record, which is valid until the next call and must
+// not be changed. After false, see Err.
+func (m *Merger) Next() (key, value []byte, ok bool) {
+	record := m.tree.Next()
+	if record == nil {
+		return nil, nil, false
+	}
+	return slices.Clip(record.Key), record.Value, true
+}
+
+// NextGroup skips what is left of the current group and returns the first key
+// of the next, which is valid until the next call. After false, see Err.
+func (m *Merger) NextGroup() (key []byte, ok bool) {
+	if m.state == beforeGroups {
+		m.ahead, m.state = m.tree.Next(), afterGroup
+	}
+	for m.state != afterGroup {
+		m.NextValue()
+	}
+	if m.ahead == nil {
+		return nil, false
+	}
+	m.group, m.state = slices.Clip(append(m.in.groupKey[:0], m.ahead.Key...)), atFirstValue
+	return m.group, true
+}
+
+// NextValue returns the current group's next value, which is valid until the
+// next call.
+func (m *Merger) NextValue() (value []byte, ok bool) {
+	switch m.state {
+	case atFirstValue:
+		m.state = inGroup
+	case inGroup:
+		if m.ahead = m.tree.Next(); m.ahead == nil || !m.tree.Repeats() && !m.sameGroup(m.ahead.Key) {
+			m.state = afterGroup
+			return nil, false
+		}
+	default:
+		return nil, false
+	}
+	return m.ahead.Value, true
+}
+
+func (m *Merger) sameGroup(key []byte) bool {
+	if m.order.Group != nil {
+		return m.order.Group(m.group, key)
+	}
+	return m.order.Compare != nil && m.order.Compare(m.group, key) == 0
+}
+
+// Err returns the error that ended the records early, if any.
+func (m *Merger) Err() error {
+	if err := m.tree.Err(); err != nil {
+		return m.node.readFailed(err)
+	}
+	return nil
+}
+
+// Progress returns the fraction of the partition that has been read.
+func (m *Merger) Progress() float64 {
+	read := -m.start
+	for _, r := range m.in.readers {
+		read += r.Offset()
+	}
+	return float64(read) / float64(max(m.size, 1))
+}
+
+// Close waits for reads in flight and frees the merger's own runs.
+func (m *Merger) Close() {
+	m.in.close()
+	release(m.own)
+	m.own = nil
+}

@@ -1,0 +1,126 @@
+package shuffle
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/shuffle/internal/frame"
+	"github.com/sluice/sluice/shuffle/internal/merge"
+)
+
+const (
+	minReadAhead = 2 * frame.Size
+	maxReadAhead = 4 << 20
+
+	// More read-ahead than this in all gains nothing, unless requests would
+	// become too small for a disk.
+	ampleReadAhead = 16 << 20
+	fairReadAhead  = 512 << 10
+)
+
+// buffers returns the sizes of what a reader of s needs besides read-ahead.
+func (s Segment) buffers() (joined, unpacked, large int) {
+	if s.Source != nil {
+		joined = frame.Size
+	}
+	if s.Compressed {
+		unpacked = frame.Size
+	}
+	if s.LargestRecord > frame.Size {
+		large = direct.RoundUp(s.LargestRecord)
+	}
+	return joined, unpacked, large
+}
+
+// A demand is the least memory in which some segments can be merged.
+type demand struct {
+	buffers, remote, largest int
+}
+
+func (d *demand) add(s Segment) {
+	joined, unpacked, large := s.buffers()
+	d.buffers += joined + unpacked + large
+	d.largest = max(d.largest, s.LargestRecord)
+	if s.Source != nil {
+		d.remote++
+	}
+}
+
+// total includes two spare keys: one for the merge, and one for grouping.
+func (d *demand) total() int { return d.buffers + d.remote*minReadAhead + 2*direct.RoundUp(d.largest) }
+
+// fitting returns how many of the first segments one merge can take.
+func fitting(segments []Segment, memory int) int {
+	var d demand
+	for i, s := range segments {
+		if d.add(s); d.total() > memory || i == merge.MaxRuns {
+			return i
+		}
+	}
+	return len(segments)
+}
+
+// readers are segments that are open for merging.
+type readers struct {
+	readers            []*frame.Reader
+	ahead              []*direct.Reader
+	mergeKey, groupKey []byte
+}
+
+// open starts reading segments, which must be [fitting] in arena. No reader
+// yields a record before it is told how far to go.
+func (n *Node) open(segments []Segment, arena direct.Arena) *readers {
+	var d demand
+	for _, s := range segments {
+		d.add(s)
+	}
+	share := 0
+	if d.remote > 0 {
+		share = minReadAhead + (arena.Len()-d.total())/d.remote
+		share = direct.RoundDown(min(share, maxReadAhead, max(fairReadAhead, ampleReadAhead/d.remote)))
+	}
+	in := &readers{mergeKey: arena.Take(d.largest), groupKey: arena.Take(d.largest)}
+	for _, s := range segments {
+		joined, unpacked, large := s.buffers()
+		stored := direct.Cutter{Spare: arena.Take(joined)}
+		if s.Source == nil {
+			stored.Rest = s.Memory[s.Start:s.End]
+		} else {
+			// Twice the aligned span lets a small segment arrive in one request.
+			size := min(int64(share), 2*(direct.RoundUp(s.End)-direct.RoundDown(s.Start)))
+			ahead := direct.NewReader(s.Source, direct.Range{Start: s.Start, End: s.End}, n.config.Queue, arena.Take(int(size)))
+			in.ahead = append(in.ahead, ahead)
+			stored.Source = ahead
+		}
+		at := frame.Position{Run: s.Run, Offset: s.Start}
+		in.readers = append(in.readers, frame.NewReader(stored, at, arena.Take(unpacked), arena.Take(large)))
+	}
+	return in
+}
+
+// openAll is open for segments that are each read to their end.
+func (n *Node) openAll(segments []Segment, arena direct.Arena) *readers {
+	in := n.open(segments, arena)
+	for i, s := range segments {
+		in.readers[i].ReadUntil(s.End)
+	}
+	return in
+}
+
+func (in *readers) merge(order Order) *merge.Tree {
+	return merge.New(in.readers, order.Compare, in.mergeKey)
+}
+
+func (in *readers) close() {
+	for _, ahead := range in.ahead {
+		ahead.Drain()
+	}
+}
+
+func (n *Node) readFailed(err error) error {
+	if errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("%w; check the memory and the disk of %s, then run the job again", err, n.config.Scratch)
+	}
+	return fmt.Errorf("read map output back from %s: %w", n.config.Scratch, err)
+}
