@@ -1,0 +1,108 @@
+package embedded
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+	"github.com/prometheus/procfs"
+
+	"github.com/sluice/sluice/blockstore/direct"
+)
+
+const (
+	// MinMemory is the least memory that a job runs in.
+	MinMemory = 8 << 20
+
+	// MaxWorkers is the most tasks that run at once.
+	MaxWorkers = 1024
+
+	minTaskMemory = 4 << 20
+
+	// A task with this much sorts tens of gigabytes with one spill pass.
+	ampleTaskMemory = 128 << 20
+)
+
+// A Budget divides a job's memory. Each running task has a fixed share, so no
+// task can starve another, and the rest keeps map output off the disk.
+type Budget struct {
+	Memory     int64 `json:"memory"`
+	Cores      int   `json:"cores"`
+	Workers    int   `json:"workers"` // tasks that run at once
+	TaskMemory int64 `json:"task_memory"`
+	SortBuffer int64 `json:"sort_buffer"` // the most of TaskMemory that is sorted at once
+}
+
+// NewBudget chooses the memory and the workers, where they are zero. Call
+// [Budget.Divide] once the size of the job is known.
+func NewBudget(memory int64, workers int) (Budget, error) {
+	if memory == 0 {
+		memory = max(availableMemory()/2, MinMemory)
+	}
+	if memory < MinMemory {
+		return Budget{}, fmt.Errorf("%s of memory is too little; give the job at least %s",
+			humanize.IBytes(uint64(max(memory, 0))), humanize.IBytes(MinMemory))
+	}
+	b := Budget{Memory: memory, Cores: cores(), Workers: workers}
+	most := int(min(MaxWorkers, b.forTasks()/minTaskMemory))
+	if workers < 0 || workers > most {
+		return Budget{}, fmt.Errorf("cannot run %d workers in %s of memory; choose 1 to %d",
+			workers, humanize.IBytes(uint64(memory)), most)
+	}
+	if workers == 0 {
+		// A second task keeps a core busy while the first waits for the disk.
+		b.Workers = min(b.Cores, int(memory/(4*minTaskMemory)))
+		if memory >= 2*int64(b.Cores)*ampleTaskMemory {
+			b.Workers = 2 * b.Cores
+		}
+		b.Workers = min(max(b.Workers, 1), most)
+	}
+	return b, nil
+}
+
+// forTasks leaves enough that a small job's map output never spills.
+func (b *Budget) forTasks() int64 { return b.Memory - b.Memory/16 }
+
+// Divide sizes the tasks for a shuffle of about the given size. It chooses the
+// sort buffer if that is zero.
+func (b *Budget) Divide(shuffled int64, partitions int, sortBuffer int64) {
+	workers := int64(b.Workers)
+
+	// Small runs sort in the cache and touch little memory, but there must be
+	// few enough to merge at once, with segments long enough for a disk.
+	const minSortBuffer, runs, bufferPerRun, segment = 8 << 20, 128, 256 << 10, 512 << 10
+	onePass := int64(math.Sqrt(2 * float64(shuffled) * bufferPerRun))
+	b.SortBuffer = max(minSortBuffer, onePass, min(shuffled/runs, ampleTaskMemory/2))
+	kept := shuffled + shuffled/4
+	if kept > b.Memory/2 {
+		b.SortBuffer = max(b.SortBuffer, min(int64(partitions)*segment, b.Memory/workers/2))
+	}
+	if sortBuffer > 0 {
+		b.SortBuffer = min(sortBuffer, b.Memory)
+	}
+
+	// Memory that map output does not need lets tasks take larger records.
+	b.TaskMemory = max((b.Memory-kept)/workers, b.Memory/workers/8, b.SortBuffer*3/2)
+	b.TaskMemory = direct.RoundDown(min(b.TaskMemory, b.forTasks()/workers))
+	b.SortBuffer = min(b.SortBuffer, b.TaskMemory)
+}
+
+func (b *Budget) runMemory() int64 { return b.Memory - int64(b.Workers)*b.TaskMemory }
+
+func (b *Budget) maxRecord() int { return int(min(b.TaskMemory/16, 1<<30)) }
+
+// availableMemory returns what this process could use without being swapped
+// out or killed.
+func availableMemory() int64 {
+	available := uint64(2 << 30)
+	if fs, err := procfs.NewDefaultFS(); err == nil {
+		if info, err := fs.Meminfo(); err == nil && info.MemAvailableBytes != nil {
+			available = *info.MemAvailableBytes
+		}
+	}
+	if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 {
+		available = min(available, limit)
+	}
+	return int64(available)
+}

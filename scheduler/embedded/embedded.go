@@ -1,0 +1,100 @@
+// Package embedded runs a whole job in the calling process.
+//
+// One loop owns the job's state: it asks [dag.Job] what to run, lends each
+// attempt a worker's memory, and commits what succeeds. Output appears with
+// one rename when every task has succeeded, and not otherwise.
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/scheduler/dag"
+	"github.com/sluice/sluice/scheduler/staging"
+	"github.com/sluice/sluice/scheduler/task"
+	"github.com/sluice/sluice/shuffle"
+	"github.com/sluice/sluice/shuffle/scratch"
+)
+
+// A Job is a graph and the code of its stages. The last stage makes its output.
+type Job struct {
+	Graph     dag.Graph
+	Operators []task.Operator      // by stage
+	Shuffles  map[int]shuffle.Spec // by producing stage
+
+	// Output is a new directory for the last stage's files, each named
+	// FilePrefix and its task's number. If it is empty, the stage's payloads
+	// are the job's output.
+	Output, FilePrefix string
+
+	// OutputBytes is the size of the output, if that is known.
+	OutputBytes int64
+}
+
+// Options configures [Run].
+type Options struct {
+	Budget      Budget
+	Compression shuffle.Compression
+
+	// Scratch is the directory for spills. Empty means the one that holds the
+	// output, since the system's temporary directory is often in memory.
+	Scratch string
+
+	// Progress, if set, is called several times a second and as stages finish.
+	Progress func([]StageReport)
+}
+
+// Run runs job until it succeeds, fails or ctx is canceled. In every case its
+// tasks have ended and its memory and scratch space are free on return.
+func Run(ctx context.Context, job Job, options Options) (Report, error) {
+	state, err := dag.Start(job.Graph)
+	if err != nil {
+		return Report{}, err
+	}
+	r := newRunner(job, options, state)
+
+	scratchDir := os.TempDir()
+	if job.Output != "" {
+		if r.staged, err = staging.Begin(job.Output); err != nil {
+			return Report{}, err
+		}
+		defer r.staged.Close() //nolint:errcheck // the next run sweeps what is left
+		scratchDir = filepath.Dir(r.staged.Path())
+		if free, known := direct.FreeSpace(scratchDir); known && job.OutputBytes > free {
+			return Report{}, fmt.Errorf("the disk is too full: output %s needs %s and %s is free; free some space or use another disk",
+				job.Output, humanize.Bytes(uint64(job.OutputBytes)), humanize.Bytes(uint64(free)))
+		}
+	}
+
+	config := shuffle.Config{
+		Memory:      options.Budget.runMemory(),
+		SortBuffer:  int(options.Budget.SortBuffer),
+		MaxRecord:   options.Budget.maxRecord(),
+		Compression: options.Compression,
+		Queue:       &r.queue,
+	}
+	if len(job.Shuffles) > 0 {
+		dir, err := scratch.Open(cmp.Or(options.Scratch, scratchDir))
+		if err != nil {
+			return Report{}, err
+		}
+		defer dir.Close() //nolint:errcheck // nothing in it is wanted
+		config.Scratch = dir
+	}
+
+	if err := r.run(ctx, shuffle.NewNode(config)); err != nil {
+		return Report{}, err
+	}
+	if r.staged != nil {
+		if err := r.staged.Publish(); err != nil {
+			return Report{}, err
+		}
+	}
+	return r.report, nil
+}
