@@ -1,0 +1,76 @@
+package mapreduce
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/scheduler/dag"
+	"github.com/sluice/sluice/scheduler/embedded"
+	"github.com/sluice/sluice/scheduler/task"
+)
+
+// An attempt is what the fused steps of one running task share.
+type attempt struct {
+	*task.Task
+	ctx  context.Context
+	file string
+	err  error
+
+	// stop tells the source of the records that no more are wanted.
+	stop atomic.Bool
+
+	// samples, if not zero, asks the source for that many glimpses of all its
+	// input, instead of this task's part.
+	samples int
+}
+
+// operator wraps the code of a stage. That takes its own memory from the arena
+// it is passed; the attempt's arena is left for the source.
+func (s stage) operator(run func(a *attempt, arena direct.Arena)) task.Operator {
+	return func(ctx context.Context, t *task.Task) error {
+		a := &attempt{Task: t, ctx: ctx}
+		defer context.AfterFunc(ctx, func() { a.stop.Store(true) })()
+		run(a, t.Arena.Split(t.Arena.Len()-s.memory(t.Env)))
+		return nil
+	}
+}
+
+// check ends the attempt if err is not nil.
+func (a *attempt) check(err error) {
+	if err != nil {
+		a.fail(err)
+	}
+}
+
+func (a *attempt) fail(err error) {
+	if a.err == nil {
+		a.err = err
+	}
+	task.Abort(a.err)
+}
+
+// confirm ends the attempt if its records stopped short: it was canceled, or a
+// function recovered from the panic that should have ended it.
+func (a *attempt) confirm() {
+	a.check(a.err)
+	a.check(context.Cause(a.ctx))
+}
+
+// once guards an iterator that would be silently empty the second time.
+func (a *attempt) once(used *bool) {
+	if *used {
+		a.fail(dag.Permanent(errors.New("an iterator of records was ranged over twice; collect what is needed in the first pass")))
+	}
+	*used = true
+}
+
+func (a *attempt) count(counter string, n int64) {
+	if a.Counters == nil {
+		a.Counters = map[string]int64{}
+	}
+	if a.Counters[counter] += n; len(a.Counters) > embedded.MaxCounters {
+		a.fail(dag.Permanent(embedded.ErrTooManyCounters))
+	}
+}

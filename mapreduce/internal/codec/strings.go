@@ -1,0 +1,23 @@
+package codec
+
+import "unsafe"
+
+// Strings makes ordinary, immutable strings, many to an allocation. The zero
+// value is ready to use.
+type Strings struct{ slab []byte }
+
+// A string that is kept holds on to its slab, so slabs are small.
+const slabSize = 4 << 10
+
+// Copy returns b as a string.
+func (s *Strings) Copy(b []byte) string {
+	if len(b) == 0 || len(b) > slabSize/4 {
+		return string(b)
+	}
+	if len(b) > len(s.slab) {
+		s.slab = make([]byte, slabSize)
+	}
+	copied := unsafe.String(&s.slab[0], copy(s.slab, b))
+	s.slab = s.slab[len(b):]
+	return copied
+}

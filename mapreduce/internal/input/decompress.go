@@ -1,0 +1,135 @@
+package input
+
+import (
+	"compress/bzip2"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/scheduler/dag"
+)
+
+var decompressors = map[string]func(r io.Reader, maxWindow int) (io.ReadCloser, error){
+	".gz":  func(r io.Reader, _ int) (io.ReadCloser, error) { return gzip.NewReader(r) },
+	".bz2": func(r io.Reader, _ int) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil },
+	".zst": func(r io.Reader, maxWindow int) (io.ReadCloser, error) {
+		d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(maxWindow)))
+		if err != nil {
+			return nil, err
+		}
+		return d.IOReadCloser(), nil
+	},
+}
+
+func suffix(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// Compressed reports whether the file's name says that it is compressed.
+func (f File) Compressed() bool { return decompressors[suffix(f.Path)] != nil }
+
+// checkSuffix refuses the files whose bytes would be mistaken for records.
+func checkSuffix(path string) error {
+	packed := []string{".deflate", ".snappy", ".lz4", ".lzo", ".xz", ".zstd", ".zip", ".7z", ".tar", ".tgz"}
+	if slices.Contains(packed, suffix(path)) || suffix(strings.TrimSuffix(path, filepath.Ext(path))) == ".tar" {
+		return fmt.Errorf("input %s is packed in a format that sluice does not read; unpack it, or compress each file as .gz, .bz2 or .zst", path)
+	}
+	return nil
+}
+
+// A decompressed stream is filled by a goroutine of its own, so that a single
+// compressed file keeps two cores busy.
+type decompressed struct {
+	filled chan []byte // closed after err is set
+	quit   chan struct{}
+	err    error
+}
+
+func decompress(file File, packed direct.Chunks, buffer []byte, maxWindow int) *decompressed {
+	d := &decompressed{filled: make(chan []byte), quit: make(chan struct{})}
+	go func() {
+		defer close(d.filled)
+		source := &chunkReader{cutter: direct.Cutter{Source: packed}}
+		switch err := d.fill(decompressors[suffix(file.Path)], source, buffer, maxWindow); {
+		case source.err != nil:
+			d.err = source.err
+		case err == nil:
+			d.err = io.EOF
+		case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+			d.err = dag.Permanent(fmt.Errorf("input %s was compressed with a window over %s, a quarter of a task's memory; "+
+				"give the job more memory or fewer workers", file.Path, humanize.IBytes(uint64(maxWindow))))
+		default:
+			// Only the text is kept: an end-of-file error must not pass for the end of the records.
+			d.err = dag.Permanent(fmt.Errorf("input %s is damaged, or is not a %s file: %s; replace or rename it",
+				file.Path, suffix(file.Path), err.Error()))
+		}
+	}()
+	return d
+}
+
+// fill uses the halves of buffer in turn: taking one gives the other back.
+func (d *decompressed) fill(open func(io.Reader, int) (io.ReadCloser, error), source io.Reader, buffer []byte, maxWindow int) error {
+	plain, err := open(source, maxWindow)
+	if err != nil {
+		return err
+	}
+	defer plain.Close() //nolint:errcheck // Read has reported any error
+	half := min(len(buffer)/2, 256<<10)
+	for chunk, other := buffer[:half], buffer[half:2*half]; ; chunk, other = other, chunk {
+		n := 0
+		for read := 0; n < len(chunk) && err == nil; n += read {
+			read, err = plain.Read(chunk[n:])
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if n == 0 {
+			return nil
+		}
+		select {
+		case d.filled <- chunk[:n]:
+		case <-d.quit:
+			return nil
+		}
+	}
+}
+
+func (d *decompressed) Next() ([]byte, error) {
+	if chunk, ok := <-d.filled; ok {
+		return chunk, nil
+	}
+	return nil, d.err
+}
+
+// stop returns once the goroutine has let go of its buffers.
+func (d *decompressed) stop() {
+	close(d.quit)
+	for range d.filled {
+		continue
+	}
+}
+
+// A chunkReader is an [io.Reader] that remembers a failure, which tells a bad
+// disk from a bad file.
+type chunkReader struct {
+	cutter direct.Cutter
+	err    error
+}
+
+func (r *chunkReader) Read(p []byte) (int, error) {
+	if err := r.cutter.Fill(); err != nil {
+		if !errors.Is(err, io.EOF) {
+			r.err = err
+		}
+		return 0, err
+	}
+	n := copy(p, r.cutter.Rest)
+	r.cutter.Rest = r.cutter.Rest[n:]
+	return n, nil
+}

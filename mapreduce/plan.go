@@ -1,0 +1,90 @@
+package mapreduce
+
+import (
+	"fmt"
+
+	"github.com/sluice/sluice/scheduler/dag"
+	"github.com/sluice/sluice/scheduler/embedded"
+	"github.com/sluice/sluice/scheduler/task"
+	"github.com/sluice/sluice/shuffle"
+)
+
+// A producer passes an attempt's records to emit.
+type producer[K, V any] func(a *attempt, emit func(K, V))
+
+// A pipeline is a stage that still lacks its last step.
+type pipeline[K, V any] struct {
+	stage
+	each producer[K, V]
+}
+
+type stage struct {
+	dag.Stage
+	filePrefix string
+
+	// bytes estimates the size of the records, and exact says it is no estimate.
+	bytes int64
+	exact bool
+
+	// memory returns how much of a task's arena the source of the records needs.
+	memory func(task.Env) int
+}
+
+// A demand is what the last step of a stage asks of its first.
+type demand struct {
+	// fewTasks says that each task has a high fixed cost.
+	fewTasks bool
+}
+
+// A planner turns datasets into a graph, from the output backwards.
+type planner struct {
+	options Options
+	budget  embedded.Budget
+	job     embedded.Job
+	source  int // the stage that reads all the input
+
+	// The most of any shuffle.
+	shuffled   int64
+	partitions int
+}
+
+// add appends a finished stage to the graph, and returns its index.
+func (p *planner) add(s dag.Stage, operator task.Operator) int {
+	index := len(p.job.Operators)
+	for _, earlier := range p.job.Graph.Stages {
+		if earlier.Name == s.Name {
+			s.Name = fmt.Sprintf("%s-%d", s.Name, index)
+		}
+	}
+	if s.Name == mapStage {
+		p.source = index
+	}
+	p.job.Graph.Stages = append(p.job.Graph.Stages, s)
+	p.job.Operators = append(p.job.Operators, operator)
+	return index
+}
+
+func (p *planner) addShuffle(from int, spec shuffle.Spec) {
+	p.job.Shuffles[from] = spec
+	p.shuffled, p.partitions = max(p.shuffled, spec.Bytes), max(p.partitions, spec.Partitions)
+}
+
+const mapStage = "map"
+
+// tasks chooses how many tasks share the given bytes. They come in whole waves
+// of workers: several if the data allows, so that none finishes long after the
+// rest.
+func (p *planner) tasks(bytes, least int64, waves int, d demand) int {
+	most, lanes := int64(1_000_000_000), int64(p.budget.Workers)
+	if d.fewTasks {
+		most, lanes, waves = 4*most, min(lanes, int64(p.budget.Cores)), 1
+	}
+	tasks := max(ceilDiv(bytes, least), 1)
+	if tasks > lanes {
+		tasks = max(min(tasks, lanes*int64(waves)), ceilDiv(bytes, most))
+		tasks = ceilDiv(tasks, lanes) * lanes
+	}
+	return int(min(tasks, dag.MaxTasks))
+}
+
+func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }

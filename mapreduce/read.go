@@ -1,0 +1,158 @@
+package mapreduce
+
+import (
+	"cmp"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/mapreduce/internal/codec"
+	"github.com/sluice/sluice/mapreduce/internal/input"
+	"github.com/sluice/sluice/scheduler/dag"
+	"github.com/sluice/sluice/scheduler/task"
+)
+
+// ReadLines reads text as Hadoop's TextInputFormat does. A record is a line's
+// offset in its file, and the line without its LF, CRLF or CR. A UTF-8 byte
+// order mark is dropped.
+//
+// Each path is a file, a directory of files, or a glob. Directories and globs
+// leave out names that start with _ or a dot. Files that end in .gz, .bz2 or
+// .zst are decompressed.
+func ReadLines[Line string | []byte](paths ...string) Dataset[int64, Line] {
+	return Dataset[int64, Line]{func(p *planner, d demand) (pipeline[int64, Line], error) {
+		src, err := p.files(paths, d)
+		return pipeline[int64, Line]{src.stage, func(a *attempt, emit func(int64, Line)) {
+			raw, isRaw := any(emit).(func(int64, []byte))
+			text, _ := any(emit).(func(int64, string))
+			var strings codec.Strings
+			src.read(a, func(r *input.Reader, piece input.Piece, quota int64) error {
+				return r.Lines(piece, func(offset int64, line []byte) bool {
+					if a.InputRecords++; isRaw {
+						raw(offset, line)
+					} else {
+						text(offset, strings.Copy(line))
+					}
+					return offset-piece.Start < quota && !a.stop.Load()
+				})
+			})
+		}}, err
+	}}
+}
+
+// A Layout describes fixed-width records, whose key comes first.
+type Layout struct {
+	KeyLength, RecordLength int
+}
+
+// Validate reports why no record can have the layout, if none can.
+func (l Layout) Validate() error {
+	if l.KeyLength < 1 || l.KeyLength > l.RecordLength {
+		return fmt.Errorf("a key of %d bytes in a record of %d is impossible; the key must be from 1 byte to the whole record",
+			l.KeyLength, l.RecordLength)
+	}
+	return nil
+}
+
+// ReadFixed reads fixed-width records from the paths that [ReadLines] accepts.
+// A file that ends inside a record is an error.
+func ReadFixed(layout Layout, paths ...string) Dataset[[]byte, []byte] {
+	keyLength, length := layout.KeyLength, layout.RecordLength
+	return Dataset[[]byte, []byte]{func(p *planner, d demand) (none pipeline[[]byte, []byte], err error) {
+		if err := layout.Validate(); err != nil {
+			return none, err
+		}
+		src, err := p.files(paths, d)
+		if err != nil {
+			return none, err
+		}
+		for _, file := range src.files {
+			if err := input.CheckFixed(file, length); err != nil {
+				return none, err
+			}
+		}
+		src.exact = !src.compressed
+		return pipeline[[]byte, []byte]{src.stage, func(a *attempt, emit func(key, value []byte)) {
+			src.read(a, func(r *input.Reader, piece input.Piece, quota int64) error {
+				return r.Fixed(piece, length, func(records []byte) bool {
+					quota -= int64(len(records))
+					for ; len(records) > 0 && !a.stop.Load(); records = records[length:] {
+						a.InputRecords++
+						emit(records[:keyLength:keyLength], records[keyLength:length:length])
+					}
+					return quota > 0 && !a.stop.Load()
+				})
+			})
+		}}, nil
+	}}
+}
+
+// A fileSource is the start of a stage that reads files.
+type fileSource struct {
+	stage
+	files      []input.File
+	splits     []input.Split
+	compressed bool // any of the files
+}
+
+func (p *planner) files(paths []string, d demand) (src fileSource, err error) {
+	if src.files, err = input.List(paths); err != nil {
+		return src, err
+	}
+	for _, file := range src.files {
+		src.bytes += file.Work()
+		src.compressed = src.compressed || file.Compressed()
+	}
+	// Opening a file takes as long as reading this much of it.
+	const openCost, leastSplit, waves = 32 << 10, 1 << 20, 4
+	tasks := cmp.Or(p.options.Maps, p.tasks(src.bytes+openCost*int64(len(src.files)), leastSplit, waves, d))
+	size := cmp.Or(p.options.SplitSize, max(ceilDiv(src.bytes, int64(tasks)), 1))
+	if src.bytes/size > dag.MaxTasks {
+		return src, fmt.Errorf("a split size of %d bytes makes over %d tasks; choose a larger one", size, dag.MaxTasks)
+	}
+	src.splits = input.Cut(src.files, size)
+	src.Stage, src.filePrefix = dag.Stage{Name: mapStage, Tasks: len(src.splits)}, "part-m-"
+	src.memory = func(env task.Env) int {
+		memory := readAhead(env.MaxRecord) + direct.RoundUp(env.MaxRecord)
+		if src.compressed {
+			memory += window(env.MaxRecord) // left untouched, to make up for the decompressor's heap
+		}
+		return memory
+	}
+	return src, nil
+}
+
+// A task's memory is sixteen times its largest record.
+func readAhead(maxRecord int) int { return direct.RoundDown(min(2*maxRecord, 8<<20)) }
+func window(maxRecord int) int    { return 4 * maxRecord }
+
+// read calls readPiece for each piece of the attempt's input. That may stop
+// after quota bytes.
+func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece input.Piece, quota int64) error) {
+	const usualWindow = 8 << 20 // zstd's, unless it is told otherwise
+	buffer := a.Arena.Take(readAhead(a.MaxRecord))
+	split, quota := input.Split(nil), int64(1<<62)
+	if a.samples == 0 {
+		split = src.splits[a.Attempt.Task]
+	} else {
+		for _, s := range input.Cut(src.files, max(src.bytes/int64(a.samples), glimpse)) {
+			split = append(split, s[:min(len(s), 1)]...)
+		}
+		// Compressed files are only glimpsed at their starts, and so for longer.
+		quota = glimpse * int64(a.samples/max(len(split), 1))
+		buffer = buffer[:2*glimpse]
+	}
+
+	var read atomic.Int64
+	a.InputBytes = split.Size()
+	r := &input.Reader{
+		Queue: a.Queue, Buffer: buffer, Spare: a.Arena.Take(a.MaxRecord), MaxWindow: max(window(a.MaxRecord), usualWindow),
+		Advance: func(n int) { a.Progress.Set(float64(read.Add(int64(n))) / float64(a.InputBytes)) },
+	}
+	for _, piece := range split {
+		if a.file = piece.Path; a.stop.Load() {
+			break
+		}
+		a.check(readPiece(r, piece, max(quota, glimpse)))
+	}
+}

@@ -1,0 +1,117 @@
+package mapreduce
+
+import (
+	"errors"
+
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/mapreduce/internal/codec"
+	"github.com/sluice/sluice/scheduler/staging"
+	"github.com/sluice/sluice/scheduler/task"
+)
+
+// WriteText returns a job that writes each record as its key, a tab, its value
+// and LF; a [None] and its tab are left out. Strings are written as they are,
+// types with a String method by that, and struct fields with tabs between.
+//
+// dir must not exist. It appears when the job has succeeded and its data is on
+// disk, with a file for each task and an empty _SUCCESS.
+func WriteText[K, V any](in Dataset[K, V], dir string) *Job {
+	return &Job{plan: func(p *planner) error {
+		_, keyErr := codec.Formatter[K]()
+		_, valueErr := codec.Formatter[V]()
+		if err := errors.Join(keyErr, valueErr); err != nil {
+			return err
+		}
+		return planFiles(p, in, dir, lineWriter[K, V])
+	}}
+}
+
+func lineWriter[K, V any](a *attempt, w *direct.Writer) func(K, V) {
+	formatKey, _ := codec.Formatter[K]()
+	formatValue, _ := codec.Formatter[V]()
+	var tab []byte
+	if formatKey != nil && formatValue != nil {
+		tab = []byte{'\t'}
+	}
+	newline := []byte{'\n'}
+	return func(k K, v V) {
+		var key, value []byte
+		if formatKey != nil {
+			key = formatKey(k)
+		}
+		if formatValue != nil {
+			value = formatValue(v)
+		}
+		a.OutputRecords++
+		line := w.Extend(len(key) + len(tab) + len(value) + 1)
+		if line == nil {
+			writeParts(a, w, key, tab, value, newline)
+			return
+		}
+		line[copy(line, key)] = '\t' // the newline replaces it if there is no value
+		if len(value) > 0 {
+			copy(line[len(key)+len(tab):], value)
+		}
+		line[len(line)-1] = '\n'
+	}
+}
+
+// WriteFixed is [WriteText] for records that are written with nothing between
+// or after the key and the value.
+func WriteFixed(in Dataset[[]byte, []byte], dir string) *Job {
+	return &Job{plan: func(p *planner) error { return planFiles(p, in, dir, recordWriter) }}
+}
+
+func recordWriter(a *attempt, w *direct.Writer) func(key, value []byte) {
+	return func(key, value []byte) {
+		a.OutputRecords++
+		if record := w.Extend(len(key) + len(value)); record != nil {
+			copy(record[copy(record, key):], value)
+		} else {
+			writeParts(a, w, key, value)
+		}
+	}
+}
+
+func writeParts(a *attempt, w *direct.Writer, parts ...[]byte) {
+	for _, part := range parts {
+		_, err := w.Write(part)
+		a.check(err)
+	}
+	a.confirm()
+}
+
+func writeBehind(env task.Env) int { return direct.RoundDown(min(env.MaxRecord, 8<<20)) }
+
+// planFiles ends a job with a stage that writes a file for each task.
+func planFiles[K, V any](p *planner, in Dataset[K, V], dir string, format func(*attempt, *direct.Writer) func(K, V)) error {
+	if dir == "" {
+		return errors.New("the job has no output; name a directory that does not exist yet")
+	}
+	p.job.Output = dir
+	if err := staging.Check(dir); err != nil {
+		return err
+	}
+	return planOutput(p, in, func(a *attempt, arena direct.Arena, each producer[K, V]) {
+		file, err := direct.Create(a.OutputPath, a.Queue, arena.Take(writeBehind(a.Env)))
+		a.check(err)
+		defer file.Close() //nolint:errcheck // Commit has synced it
+		each(a, format(a, file.Writer))
+		a.confirm()
+		a.check(file.Commit())
+		a.OutputBytes = file.Len()
+	})
+}
+
+// planOutput ends a job with a stage that gives the records of in to sink.
+func planOutput[K, V any](p *planner, in Dataset[K, V], sink func(*attempt, direct.Arena, producer[K, V])) error {
+	last, err := in.plan(p, demand{})
+	if err != nil {
+		return err
+	}
+	if p.job.FilePrefix = last.filePrefix; last.exact {
+		p.job.OutputBytes = last.bytes
+	}
+	p.add(last.Stage, last.operator(func(a *attempt, arena direct.Arena) { sink(a, arena, last.each) }))
+	return nil
+}
