@@ -1,0 +1,73 @@
+// Package tera is TeraGen, TeraSort and TeraValidate, written on the public job
+// API. TeraGen's output and the checksums are Hadoop's, byte for byte.
+package tera
+
+import (
+	"context"
+	"hash/crc32"
+	"math/big"
+
+	"github.com/sluice/sluice/mapreduce"
+)
+
+// The shape of TeraGen's records.
+const (
+	KeyLength    = 10
+	RecordLength = 100
+)
+
+// Layout is that of TeraGen's records.
+var Layout = mapreduce.Layout{KeyLength: KeyLength, RecordLength: RecordLength}
+
+// A Result describes the records that a job wrote or checked.
+type Result struct {
+	mapreduce.Summary
+	Rows int64 `json:"rows"`
+
+	// Checksum is the sum of every record's CRC-32, in lower-case hex. It does
+	// not depend on their order.
+	Checksum string `json:"checksum"`
+}
+
+// The checksum outgrows one counter at 2^31 rows, so it takes two.
+const checksumHigh, checksumLow = "checksum_high", "checksum_low"
+
+// countChecksum adds the sum of under 2^32 CRCs to the job's checksum.
+func countChecksum(count func(counter string, n int64), sum uint64) {
+	count(checksumHigh, int64(sum>>32))
+	count(checksumLow, int64(uint32(sum)))
+}
+
+func result(summary mapreduce.Summary) Result {
+	sum := big.NewInt(summary.Counters[checksumHigh])
+	sum.Lsh(sum, 32).Add(sum, big.NewInt(summary.Counters[checksumLow]))
+	summary.Counters = nil
+	return Result{Summary: summary, Rows: summary.InputRecords, Checksum: sum.Text(16)}
+}
+
+// Gen writes the given number of rows to a new directory.
+func Gen(ctx context.Context, rows int64, output string, options mapreduce.Options) (Result, error) {
+	records := mapreduce.Generate(rows, RecordLength, func(first, end int64, out *mapreduce.Emitter[[]byte, []byte]) error {
+		batch := make([]record, 64)
+		var sum uint64
+		for row, x := first, skip(uint64(first)); row < end; row += int64(len(batch)) {
+			batch = batch[:min(int64(len(batch)), end-row)]
+			x = generate(batch, uint64(row), x)
+			for i := range batch {
+				sum += uint64(crc32.ChecksumIEEE(batch[i][:]))
+				out.Emit(batch[i][:KeyLength], batch[i][KeyLength:])
+			}
+		}
+		countChecksum(out.Count, sum)
+		return nil
+	})
+	job := mapreduce.WriteFixed(records, output)
+	job.OutputBytes = rows * RecordLength
+	summary, err := job.Run(ctx, options)
+	return result(summary), err
+}
+
+// Sort returns a job that sorts fixed-width records by their keys.
+func Sort(layout mapreduce.Layout, input, output string) *mapreduce.Job {
+	return mapreduce.WriteFixed(mapreduce.Sort(mapreduce.ReadFixed(layout, input), nil), output)
+}

@@ -1,0 +1,97 @@
+// Package cli is the sluice command.
+//
+// Results go to standard output, and progress and errors to standard error. The
+// exit status is 0 for success, 1 for failure and 2 for wrong usage.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"runtime/pprof"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// A failure is an error that is not the fault of the command line.
+type failure struct{ error }
+
+// Main runs the command in os.Args, and returns its exit status.
+func Main() int {
+	if os.Getenv("GOGC") == "" {
+		// Records live outside the heap, which is so small that the usual
+		// setting would collect it hundreds of times a second.
+		debug.SetGCPercent(300)
+	}
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the cleaning up
+
+	cmd, err := newRoot().ExecuteContextC(ctx)
+	pprof.StopCPUProfile()
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		cmd.PrintErrf("%s: interrupted; no output was written\n", cmd.CommandPath())
+		return exitFailure
+	case errors.As(err, new(failure)):
+		cmd.PrintErrf("%s: %v\n", cmd.CommandPath(), err)
+		return exitFailure
+	}
+	cmd.PrintErrf("%s: %s\nRun '%[1]s --help' for usage.\n", cmd.CommandPath(), strings.TrimSpace(err.Error()))
+	return exitUsage
+}
+
+func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	var profile string
+	root := &cobra.Command{
+		Use:   "sluice",
+		Short: "Hadoop's batch engine as one binary, at the speed of its disks",
+		Example: `  sluice bench terasort --size 1GB    generate, sort and validate, beside the hardware's limits
+  sluice wordcount books/ counts      count the words of every file in books/`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return startProfile(profile) },
+	}
+	root.PersistentFlags().StringVar(&profile, "cpu-profile", "", "write a profile for 'go tool pprof' to this new `FILE`")
+	root.AddCommand(newTeraGen(), newTeraSort(), newTeraValidate(), newWordCount(), newSort(), newBench())
+	return root
+}
+
+func startProfile(path string) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return failure{fmt.Errorf("--cpu-profile: %w", err)}
+	}
+	return pprof.StartCPUProfile(file)
+}
+
+// arguments accepts from least to most arguments, or any more if most is zero.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) >= least && (most == 0 || len(args) <= most) {
+			return nil
+		}
+		_, expected, _ := strings.Cut(cmd.Use, " ")
+		return fmt.Errorf("expected the arguments %s, but got %d", expected, len(args))
+	}
+}

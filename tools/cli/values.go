@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sluice/sluice/mapreduce"
+)
+
+// A comma is accepted only between thousands: in 1,5GB it may be a decimal point.
+var quantity = regexp.MustCompile(`^((?:\d{1,3}(?:,\d{3})+|\d[\d_]*)(?:\.\d+)?(?:e\d{1,2})?) ?([a-z]*)$`)
+
+// parseQuantity reads a number and the unit after it, in any letter case.
+func parseQuantity(text string, unitValue func(unit string) (uint64, bool)) (*big.Rat, bool) {
+	match := quantity.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if match == nil {
+		return nil, false
+	}
+	number, isNumber := new(big.Rat).SetString(strings.NewReplacer(",", "", "_", "").Replace(match[1]))
+	unit, isUnit := unitValue(match[2])
+	if !isNumber || !isUnit {
+		return nil, false
+	}
+	number.Mul(number, new(big.Rat).SetUint64(unit))
+	return number, number.Cmp(big.NewRat(math.MaxInt64, 2)) < 0
+}
+
+func parseRows(text string) (int64, error) {
+	rows, ok := parseQuantity(text, func(unit string) (uint64, bool) {
+		value, ok := map[string]uint64{"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}[unit]
+		return value, ok
+	})
+	if !ok || !rows.IsInt() {
+		return 0, fmt.Errorf("%q is not a number of rows; write it as 10000000 or 10m (k, m, b and t are 10^3 to 10^12), which is 1 GB", text)
+	}
+	return rows.Num().Int64(), nil
+}
+
+// A size is a flag that holds a positive number of bytes.
+type size int64
+
+func (s *size) Set(text string) error {
+	bytes, ok := parseQuantity(text, func(unit string) (uint64, bool) {
+		value, err := humanize.ParseBytes("1" + unit)
+		return value, err == nil
+	})
+	if !ok || bytes.Cmp(big.NewRat(1, 1)) < 0 {
+		return errors.New("write a size such as 500MB, 4GiB or 1.5t")
+	}
+	*s = size(new(big.Int).Quo(bytes.Num(), bytes.Denom()).Int64())
+	return nil
+}
+
+func (s *size) String() string {
+	if *s == 0 {
+		return ""
+	}
+	return decimal(int64(*s))
+}
+
+func (*size) Type() string { return "SIZE" }
+
+// A count is a flag that holds a positive number.
+type count int
+
+func (c *count) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return errors.New("write a whole number, 1 or more")
+	}
+	*c = count(n)
+	return nil
+}
+
+func (c *count) String() string { return strconv.Itoa(int(*c)) }
+func (*count) Type() string     { return "N" }
+
+// compression is the flag --compress.
+type compression struct{ *mapreduce.Compression }
+
+func (c compression) Set(text string) error { return c.UnmarshalText([]byte(text)) }
+func (compression) Type() string            { return "auto|lz4|none" }
+
+// A checksum is a flag that holds lower-case hex without leading zeros.
+type checksum string
+
+func (c *checksum) Set(text string) error {
+	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "0x")
+	sum, ok := new(big.Int).SetString(digits, 16)
+	if !ok || sum.Sign() < 0 {
+		return errors.New("write the hex digits that teragen printed")
+	}
+	*c = checksum(sum.Text(16))
+	return nil
+}
+
+func (c *checksum) String() string { return string(*c) }
+func (*checksum) Type() string     { return "HEX" }
+
+var scheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
+
+// localPaths strips file:// from paths, and refuses other URIs.
+func localPaths(args []string) ([]string, error) {
+	paths := make([]string, len(args))
+	for i, arg := range args {
+		switch prefix := scheme.FindString(arg); {
+		case arg == "":
+			return nil, errors.New("a path is empty")
+		case prefix == "":
+			paths[i] = arg
+		case strings.EqualFold(prefix, "file://") && strings.HasPrefix(arg[len(prefix):], "/"):
+			paths[i] = arg[len(prefix):]
+		default:
+			return nil, fmt.Errorf("%s is not a local path; write a plain path or file:///path", arg)
+		}
+	}
+	return paths, nil
+}
