@@ -58,7 +58,21 @@ func (l Layout) Validate() error {
 // A file that ends inside a record is an error.
 func ReadFixed(layout Layout, paths ...string) Dataset[[]byte, []byte] {
 	keyLength, length := layout.KeyLength, layout.RecordLength
-	return Dataset[[]byte, []byte]{func(p *planner, d demand) (none pipeline[[]byte, []byte], err error) {
+	return readFixed(layout, paths, func(a *attempt, records []byte, emit func(key, value []byte)) {
+		for ; len(records) > 0 && !a.stop.Load(); records = records[length:] {
+			emit(records[:keyLength:keyLength], records[keyLength:length:length])
+		}
+	})
+}
+
+// ReadBatches is [ReadFixed] for a function that loops over records itself.
+// Each value is one or more whole records from one file.
+func ReadBatches(layout Layout, paths ...string) Dataset[None, []byte] {
+	return readFixed(layout, paths, func(_ *attempt, records []byte, emit func(None, []byte)) { emit(None{}, records) })
+}
+
+func readFixed[K any](layout Layout, paths []string, batch func(a *attempt, records []byte, emit func(K, []byte))) Dataset[K, []byte] {
+	return Dataset[K, []byte]{func(p *planner, d demand) (none pipeline[K, []byte], err error) {
 		if err := layout.Validate(); err != nil {
 			return none, err
 		}
@@ -67,19 +81,17 @@ func ReadFixed(layout Layout, paths ...string) Dataset[[]byte, []byte] {
 			return none, err
 		}
 		for _, file := range src.files {
-			if err := input.CheckFixed(file, length); err != nil {
+			if err := input.CheckFixed(file, layout.RecordLength); err != nil {
 				return none, err
 			}
 		}
 		src.exact = !src.compressed
-		return pipeline[[]byte, []byte]{src.stage, func(a *attempt, emit func(key, value []byte)) {
+		return pipeline[K, []byte]{src.stage, func(a *attempt, emit func(K, []byte)) {
 			src.read(a, func(r *input.Reader, piece input.Piece, quota int64) error {
-				return r.Fixed(piece, length, func(records []byte) bool {
+				return r.Fixed(piece, layout.RecordLength, func(records []byte) bool {
+					a.InputRecords += int64(len(records) / layout.RecordLength)
+					batch(a, records, emit)
 					quota -= int64(len(records))
-					for ; len(records) > 0 && !a.stop.Load(); records = records[length:] {
-						a.InputRecords++
-						emit(records[:keyLength:keyLength], records[keyLength:length:length])
-					}
 					return quota > 0 && !a.stop.Load()
 				})
 			})

@@ -2,6 +2,7 @@ package mapreduce
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/sluice/sluice/mapreduce/internal/codec"
 	"github.com/sluice/sluice/shuffle"
@@ -53,7 +54,7 @@ func Sort[K, V any](in Dataset[K, V], compare func(a, b K) int) Dataset[K, V] {
 			src.read(a, func(m *merged) {
 				for key, value, ok := m.Next(); ok && m.wanted(); key, value, ok = m.Next() {
 					m.count()
-					decode(key, value)
+					decode(slices.Clip(key), value)
 				}
 			})
 		}}, err

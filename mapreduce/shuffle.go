@@ -133,7 +133,11 @@ func collect[K, V any](a *attempt, arena direct.Arena, each producer[K, V], how 
 	} else {
 		keys := codec.New[K]()
 		table := fold.New(tableArena, how.Combine, func(key []byte, value V) { add(key, values.Encode(value)) })
-		each(a, func(key K, value V) { table.Add(keys.Encode(key), value) })
+		emit, isString := any(table.Add).(func(K, V))
+		if !isString {
+			emit = func(key K, value V) { table.AddBytes(keys.Encode(key), value) }
+		}
+		each(a, emit)
 		table.Flush()
 	}
 	a.confirm()

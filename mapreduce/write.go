@@ -2,9 +2,11 @@ package mapreduce
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/mapreduce/internal/codec"
+	"github.com/sluice/sluice/scheduler/dag"
 	"github.com/sluice/sluice/scheduler/staging"
 	"github.com/sluice/sluice/scheduler/task"
 )
@@ -71,6 +73,26 @@ func recordWriter(a *attempt, w *direct.Writer) func(key, value []byte) {
 			writeParts(a, w, key, value)
 		}
 	}
+}
+
+// WriteBatches is [WriteFixed] for values that are each any number of whole
+// records, like those of [ReadBatches].
+func WriteBatches(layout Layout, in Dataset[None, []byte], dir string) *Job {
+	return &Job{plan: func(p *planner) error {
+		if err := layout.Validate(); err != nil {
+			return err
+		}
+		return planFiles(p, in, dir, func(a *attempt, w *direct.Writer) func(None, []byte) {
+			return func(_ None, records []byte) {
+				if len(records)%layout.RecordLength != 0 {
+					a.fail(dag.Permanent(fmt.Errorf("a batch of %d bytes is not whole records of %d", len(records), layout.RecordLength)))
+				}
+				a.OutputRecords += int64(len(records) / layout.RecordLength)
+				_, err := w.Write(records)
+				a.check(err)
+			}
+		})
+	}}
 }
 
 func writeParts(a *attempt, w *direct.Writer, parts ...[]byte) {

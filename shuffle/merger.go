@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/blockstore/direct"
-	"github.com/sluice/sluice/shuffle/internal/frame"
 	"github.com/sluice/sluice/shuffle/internal/merge"
 )
 
@@ -22,9 +21,9 @@ type Merger struct {
 	own         []*run // made by merging part of the segments first
 	start, size int64  // sums over the segments
 
-	group []byte        // the current group's first key
-	ahead *frame.Reader // a record that has been read and not returned
-	state groupState
+	group      []byte // the current group's first key
+	key, value []byte // the first record of a group, read ahead
+	state      groupState
 }
 
 type groupState int
@@ -33,7 +32,8 @@ const (
 	beforeGroups groupState = iota
 	atFirstValue
 	inGroup
-	afterGroup // ahead starts the next group, or is nil at the end
+	atNextGroup
+	afterGroups
 )
 
 // Merge fetches a partition and starts merging it. It uses arena until Close.
@@ -100,46 +100,46 @@ func (m *Merger) premerge(ctx context.Context, segments []Segment, arena direct.
 }
 
 // Next returns the next record, which is valid until the next call and must
-// not be changed. After false, see Err.
-func (m *Merger) Next() (key, value []byte, ok bool) {
-	record := m.tree.Next()
-	if record == nil {
-		return nil, nil, false
-	}
-	return slices.Clip(record.Key), record.Value, true
-}
+// not be changed or appended to. After false, see Err.
+func (m *Merger) Next() (key, value []byte, ok bool) { return m.tree.Next() }
 
 // NextGroup skips what is left of the current group and returns the first key
 // of the next, which is valid until the next call. After false, see Err.
 func (m *Merger) NextGroup() (key []byte, ok bool) {
 	if m.state == beforeGroups {
-		m.ahead, m.state = m.tree.Next(), afterGroup
+		m.endGroup(m.tree.Next())
 	}
-	for m.state != afterGroup {
+	for m.state < atNextGroup {
 		m.NextValue()
 	}
-	if m.ahead == nil {
+	if m.state == afterGroups {
 		return nil, false
 	}
-	m.group, m.state = slices.Clip(append(m.in.groupKey[:0], m.ahead.Key...)), atFirstValue
+	m.group, m.state = append(m.in.groupKey[:0], m.key...), atFirstValue
 	return m.group, true
 }
 
 // NextValue returns the current group's next value, which is valid until the
 // next call.
 func (m *Merger) NextValue() (value []byte, ok bool) {
-	switch m.state {
-	case atFirstValue:
+	if m.state == atFirstValue {
 		m.state = inGroup
-	case inGroup:
-		if m.ahead = m.tree.Next(); m.ahead == nil || !m.tree.Repeats() && !m.sameGroup(m.ahead.Key) {
-			m.state = afterGroup
-			return nil, false
-		}
-	default:
-		return nil, false
+		return m.value, true
 	}
-	return m.ahead.Value, true
+	if m.state == inGroup {
+		key, value, ok := m.tree.Next()
+		if ok && (m.tree.Repeats() || m.sameGroup(key)) {
+			return value, true
+		}
+		m.endGroup(key, value, ok)
+	}
+	return nil, false
+}
+
+func (m *Merger) endGroup(key, value []byte, more bool) {
+	if m.key, m.value, m.state = key, value, atNextGroup; !more {
+		m.state = afterGroups
+	}
 }
 
 func (m *Merger) sameGroup(key []byte) bool {

@@ -146,11 +146,11 @@ func (w *runWriter) copyPartition(ctx context.Context, in *readers, partition in
 		if n%4096 == 0 && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		record := tree.Next()
-		if record == nil {
+		key, value, ok := tree.Next()
+		if !ok {
 			break
 		}
-		w.append(record.Key, record.Value)
+		w.append(key, value)
 	}
 	if err := tree.Err(); err != nil {
 		return w.node.readFailed(err)

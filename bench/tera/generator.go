@@ -44,17 +44,16 @@ var hexPairs, hexQuads = func() (pairs [256]uint16, quads [256]uint64) {
 	return pairs, quads
 }()
 
+// generate fills records with the rows that start at row. x is the generator's
+// value before that row, and the result its value after the last.
+//
 // A record is the key (10 bytes), 00 11, the row number in hex (32), 88 99 AA
 // BB, the generator's low 12 hex digits four times each (48), and CC DD EE FF.
-type record [RecordLength]byte
-
-// generate fills records with the rows that start at first. x is the
-// generator's value before that row, and the result its value after the last.
-func generate(records []record, first uint64, x uint128) uint128 {
+func generate(records []byte, row uint64, x uint128) uint128 {
 	const zeros = 0x3030303030303030
 	le := binary.LittleEndian
-	for i := range records {
-		r, row := &records[i], first+uint64(i)
+	for ; len(records) >= RecordLength; records, row = records[RecordLength:], row+1 {
+		r := (*[RecordLength]byte)(records)
 		x = mulAdd(multiplier, x, increment)
 		binary.BigEndian.PutUint64(r[0:], x.hi)
 		binary.BigEndian.PutUint32(r[8:], uint32(x.lo>>48)<<16|0x0011)

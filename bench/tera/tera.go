@@ -4,9 +4,9 @@ package tera
 
 import (
 	"context"
-	"hash/crc32"
 	"math/big"
 
+	"github.com/sluice/sluice/bench/tera/internal/crcsum"
 	"github.com/sluice/sluice/mapreduce"
 )
 
@@ -47,21 +47,21 @@ func result(summary mapreduce.Summary) Result {
 
 // Gen writes the given number of rows to a new directory.
 func Gen(ctx context.Context, rows int64, output string, options mapreduce.Options) (Result, error) {
-	records := mapreduce.Generate(rows, RecordLength, func(first, end int64, out *mapreduce.Emitter[[]byte, []byte]) error {
-		batch := make([]record, 64)
+	summer := crcsum.New(RecordLength)
+	records := mapreduce.Generate(rows, RecordLength, func(first, end int64, out *mapreduce.Emitter[mapreduce.None, []byte]) error {
+		const batchRows = 64
+		batch := make([]byte, batchRows*RecordLength)
 		var sum uint64
-		for row, x := first, skip(uint64(first)); row < end; row += int64(len(batch)) {
-			batch = batch[:min(int64(len(batch)), end-row)]
+		for row, x := first, skip(uint64(first)); row < end; row += batchRows {
+			batch = batch[:min(batchRows, end-row)*RecordLength]
 			x = generate(batch, uint64(row), x)
-			for i := range batch {
-				sum += uint64(crc32.ChecksumIEEE(batch[i][:]))
-				out.Emit(batch[i][:KeyLength], batch[i][KeyLength:])
-			}
+			sum += summer.Sum(batch)
+			out.Emit(mapreduce.None{}, batch)
 		}
 		countChecksum(out.Count, sum)
 		return nil
 	})
-	job := mapreduce.WriteFixed(records, output)
+	job := mapreduce.WriteBatches(Layout, records, output)
 	job.OutputBytes = rows * RecordLength
 	summary, err := job.Run(ctx, options)
 	return result(summary), err

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"hash/crc32"
 	"iter"
 	"path/filepath"
+	"slices"
 
+	"github.com/sluice/sluice/bench/tera/internal/crcsum"
 	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/scheduler/staging"
 )
@@ -34,7 +35,8 @@ func Validate(ctx context.Context, layout mapreduce.Layout, input, report string
 			return Validation{}, err
 		}
 	}
-	landmarks, summary, err := mapreduce.Collect(ctx, mapreduce.MapAll(mapreduce.ReadFixed(layout, input), scan), options)
+	scanner := scanner{layout, crcsum.New(layout.RecordLength)}
+	landmarks, summary, err := mapreduce.Collect(ctx, mapreduce.MapAll(mapreduce.ReadBatches(layout, input), scanner.scan), options)
 	if err != nil {
 		return Validation{}, err
 	}
@@ -46,35 +48,54 @@ func Validate(ctx context.Context, layout mapreduce.Layout, input, report string
 	return v, err
 }
 
-// scan sums a task's records and emits its landmarks, each a file and a key:
-// the first record, the last, and both sides of each fall. The input is in
+// A scanner sums a task's records and emits its landmarks, each a file and a
+// key: the first record, the last, and both sides of each fall. The input is in
 // order exactly if the landmarks of all tasks are.
-func scan(records iter.Seq2[[]byte, []byte], out *mapreduce.Emitter[string, []byte]) error {
-	var (
-		previous     []byte
-		previousFile string
-		sum          uint64
-		falls        int
-	)
-	for key, value := range records {
-		if previous == nil {
-			out.Emit(out.File(), key)
-		} else if bytes.Compare(previous, key) > 0 && falls < MaxFaults {
-			falls++
-			out.Emit(previousFile, previous)
-			out.Emit(out.File(), key)
-		}
-		previous, previousFile = append(previous[:0], key...), out.File()
-		if sum += uint64(crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, value)); sum >= 1<<63 {
-			countChecksum(out.Count, sum)
-			sum = 0
+type scanner struct {
+	mapreduce.Layout
+	summer *crcsum.Summer
+}
+
+func (s scanner) scan(batches iter.Seq2[mapreduce.None, []byte], out *mapreduce.Emitter[string, []byte]) error {
+	var last []byte
+	var lastFile string
+	falls := 0
+	fall := func(fileBefore string, before, after []byte) {
+		if falls++; falls <= MaxFaults {
+			out.Emit(fileBefore, before)
+			out.Emit(out.File(), after)
 		}
 	}
-	if previous != nil {
-		out.Emit(previousFile, previous)
+	for _, records := range batches {
+		if first := records[:s.KeyLength]; last == nil {
+			out.Emit(out.File(), first)
+		} else if bytes.Compare(last, first) > 0 {
+			fall(lastFile, last, first)
+		}
+		countChecksum(out.Count, s.check(records, func(before, after []byte) { fall(out.File(), before, after) }))
+		last, lastFile = append(last[:0], records[len(records)-s.RecordLength:][:s.KeyLength]...), out.File()
 	}
-	countChecksum(out.Count, sum)
+	if last != nil {
+		out.Emit(lastFile, last)
+	}
 	return nil
+}
+
+// check returns the checksum of a batch, and reports each fall within it.
+func (s scanner) check(records []byte, fall func(before, after []byte)) (sum uint64) {
+	const cached = 16 << 10 // what is summed is still in the cache when it is compared
+	previous := records[:s.KeyLength]
+	for part := range slices.Chunk(records, max(cached/s.RecordLength, 1)*s.RecordLength) {
+		sum += s.summer.Sum(part)
+		for ; len(part) > 0; part = part[s.RecordLength:] {
+			key := part[:s.KeyLength]
+			if bytes.Compare(previous, key) > 0 {
+				fall(previous, key)
+			}
+			previous = key
+		}
+	}
+	return sum
 }
 
 func faults(landmarks []mapreduce.Record[string, []byte]) []string {

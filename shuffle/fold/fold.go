@@ -1,13 +1,12 @@
 // Package fold combines the values of equal keys in a hash table, before they
 // cost a place in a sort buffer.
 //
-// Most of such a table is in no cache. A [Table] therefore queues a batch of
-// records, touches all their slots so that the processor waits for them
-// together, and only then updates them. A Table belongs to one task.
+// Most of such a table is in no cache. A record therefore waits in a short
+// queue while the processor fetches its slot, and is folded in when its turn
+// comes. A [Table] belongs to one task.
 package fold
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
@@ -15,19 +14,22 @@ import (
 	"unsafe"
 
 	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/shuffle/internal/prefetch"
 )
 
 const (
-	batchSize = 128
-	minSlots  = 4 * batchSize
+	queueLength = 32
+	minSlots    = 512
 
 	// A key of up to 15 bytes lies in its slot, and the last byte is its length
-	// plus one. A longer key's slot has its hash, and then its place among the
-	// long keys: offset (32 bits), length (24) and longMark (8).
-	maxInline = 15
-	maxLong   = 4 << 10
-	longMark  = 0xff
-	markShift = 56
+	// plus one. A longer key's slot has its hash, and then longMark (8 bits), its
+	// length (24) and its offset among the long keys (32). Longer ones still are
+	// not worth a table.
+	maxInline   = 15
+	maxLong     = 512
+	markShift   = 56
+	longMark    = 0xff << markShift
+	lengthShift = 32
 )
 
 // A slot is empty if its tail is zero.
@@ -41,18 +43,18 @@ type Table[V any] struct {
 	fold  func(a, b V) V
 	spill func(key []byte, value V)
 
-	queued int
-	queue  [batchSize]slot[V]
-
 	space []slot[V] // slots lies at one end, so it can grow into the other
 	slots []slot[V]
 	used  int
-	long  []byte // keys too long for a slot: those of slots, then those of queue
-	kept  int    // where those of queue start
+	long  []byte
 
-	seed    maphash.Seed
-	mix     [2]uint64
-	touched uint64
+	seed maphash.Seed
+	mix  [2]uint64
+
+	turn       uint
+	queue      [queueLength]slot[V]
+	homes      [queueLength]uint64 // hashes, which outlast a change of size
+	queuedLong [queueLength][maxLong]byte
 }
 
 // MinMemory returns the least memory that a table of V can work in.
@@ -71,105 +73,113 @@ func New[V any](arena direct.Arena, fold func(a, b V) V, spill func(key []byte, 
 	return t
 }
 
+// AddBytes is Add for a key in bytes.
+func (t *Table[V]) AddBytes(key []byte, value V) {
+	t.Add(unsafe.String(unsafe.SliceData(key), len(key)), value)
+}
+
 // Add folds a record into the table. It does not keep key.
-func (t *Table[V]) Add(key []byte, value V) {
+func (t *Table[V]) Add(key string, value V) {
+	turn := t.turn % queueLength
+	t.turn++
+	record := &t.queue[turn]
+	at := scale(t.homes[turn], len(t.slots))
+	if s := &t.slots[at]; s.head == record.head && s.tail == record.tail && 0 < s.tail && s.tail < longMark {
+		s.value = t.fold(s.value, record.value)
+	} else {
+		t.settle(turn)
+	}
+
+	var head, tail uint64
+	switch {
+	case canLoad16(key):
+		head, tail = load16(key)
+	case len(key) <= maxLong:
+		head, tail = t.describe(key, turn)
+	default:
+		record.tail = 0
+		t.spill(unsafe.Slice(unsafe.StringData(key), len(key)), value)
+		return
+	}
+	hash := t.hash(head, tail)
+	record.head, record.tail, record.value, t.homes[turn] = head, tail, value, hash
+	prefetch.Span(t.slots, scale(hash, len(t.slots)), 1)
+}
+
+// describe returns the words of a key that cannot be loaded in place.
+func (t *Table[V]) describe(key string, turn uint) (head, tail uint64) {
 	if len(key) > maxInline {
-		t.addLong(key, value)
-		return
+		copy(t.queuedLong[turn][:], key)
+		return maphash.String(t.seed, key), longMark | uint64(len(key))<<lengthShift
 	}
-	head, tail := load16(key)
-	t.enqueue(slot[V]{head, tail | uint64(len(key)+1)<<markShift, value})
+	var padded [16]byte
+	copy(padded[:], key)
+	padded[maxInline] = byte(len(key) + 1)
+	return binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
 }
 
-func (t *Table[V]) enqueue(record slot[V]) {
-	t.queue[t.queued%batchSize] = record
-	if t.queued++; t.queued == batchSize {
-		t.drain()
-	}
-}
-
-func (t *Table[V]) addLong(key []byte, value V) {
-	if len(key) > min(maxLong, cap(t.long)) {
-		t.spill(key, value)
-		return
-	}
-	if len(t.long)+len(key) > cap(t.long) {
-		t.Flush()
-	}
-	place := longMark<<markShift | uint64(len(key))<<32 | uint64(len(t.long))
-	t.long = append(t.long, key...)
-	t.enqueue(slot[V]{maphash.Bytes(t.seed, key), place, value})
-}
-
-func isLong(tail uint64) bool { return tail>>markShift == longMark }
-
-func (t *Table[V]) longKey(tail uint64) []byte { return t.long[uint32(tail):][:tail>>32&0xffffff] }
-
-// home returns the slot, of n, where the search for a key starts.
-func (t *Table[V]) home(head, tail uint64, n int) int {
-	if isLong(tail) {
-		tail = 0
-	}
+func (t *Table[V]) hash(head, tail uint64) uint64 {
 	hi, lo := bits.Mul64(head^t.mix[0], tail^t.mix[1])
-	index, _ := bits.Mul64((hi^lo)*0x9e3779b97f4a7c15, uint64(n))
-	return int(index)
+	return (hi ^ lo) * 0x9e3779b97f4a7c15
 }
 
-// drain moves the queue into the slots.
-func (t *Table[V]) drain() {
-	slots, queue := t.slots, t.queue[:t.queued]
-	var homes [batchSize]int
-	for i := range queue {
-		homes[i] = t.home(queue[i].head, queue[i].tail, len(slots))
-	}
-	var sum uint64
-	for _, home := range homes[:len(queue)] {
-		sum += slots[home].head + slots[min(home+1, len(slots)-1)].tail
-	}
-	t.touched = sum
+// scale maps a hash to one of n slots, where the search for its key starts.
+func scale(hash uint64, n int) int {
+	at, _ := bits.Mul64(hash, uint64(n))
+	return int(at)
+}
 
-	for i := range queue {
-		record := &queue[i]
-		for at := homes[i]; ; {
-			s := &slots[at]
-			if s.head == record.head && (s.tail == record.tail || t.sameLong(s.tail, record.tail)) {
-				s.value = t.fold(s.value, record.value)
-				break
-			}
-			if s.tail == 0 {
-				*s = *record
-				t.keepLong(s)
-				t.used++
-				break
-			}
-			if at++; at == len(slots) {
-				at = 0
-			}
+// withoutOffset returns a slot's tail as it was in the queue.
+func withoutOffset(tail uint64) uint64 {
+	if tail >= longMark {
+		return tail >> lengthShift << lengthShift
+	}
+	return tail
+}
+
+func longLength(tail uint64) uint64 { return tail &^ longMark >> lengthShift }
+
+func (t *Table[V]) longKey(tail uint64) []byte { return t.long[uint32(tail):][:longLength(tail)] }
+
+// settle moves a queued record, if there is one, into the slots.
+func (t *Table[V]) settle(turn uint) {
+	record := &t.queue[turn]
+	if record.tail == 0 {
+		return
+	}
+	var long []byte
+	if record.tail >= longMark {
+		long = t.queuedLong[turn][:longLength(record.tail)]
+	}
+	at := scale(t.homes[turn], len(t.slots))
+	for ; t.slots[at].tail != 0; at = t.after(at) {
+		s := &t.slots[at]
+		if s.head == record.head && withoutOffset(s.tail) == record.tail && (long == nil || string(t.longKey(s.tail)) == string(long)) {
+			s.value = t.fold(s.value, record.value)
+			return
 		}
 	}
-	t.queued, t.long = 0, t.long[:t.kept]
-	if t.used > len(slots)/2 && !t.grow() {
+	t.slots[at] = *record
+	if long != nil {
+		t.slots[at].tail |= uint64(len(t.long))
+		t.long = append(t.long, long...)
+	}
+	if t.used++; len(t.long)+maxLong > cap(t.long) || t.used > len(t.slots)/2 && !t.grow() {
 		t.empty()
 	}
 }
 
-func (t *Table[V]) sameLong(a, b uint64) bool {
-	return isLong(a) && isLong(b) && bytes.Equal(t.longKey(a), t.longKey(b))
-}
-
-// keepLong moves a new slot's long key out of the queue's part of t.long.
-func (t *Table[V]) keepLong(s *slot[V]) {
-	if isLong(s.tail) {
-		n := copy(t.long[t.kept:], t.longKey(s.tail))
-		s.tail = s.tail>>32<<32 | uint64(t.kept)
-		t.kept += n
+func (t *Table[V]) after(at int) int {
+	if at++; at == len(t.slots) {
+		return 0
 	}
+	return at
 }
 
 // grow moves the slots to a larger table at the other end of the space.
 func (t *Table[V]) grow() bool {
 	old := t.slots
-	size := min(2*len(old), len(t.space)-len(old))
+	size := min(4*len(old), len(t.space)-len(old))
 	if size < len(old)*5/4 {
 		return false
 	}
@@ -179,11 +189,9 @@ func (t *Table[V]) grow() bool {
 	clear(t.slots)
 	for i := range old {
 		if s := &old[i]; s.tail != 0 {
-			at := t.home(s.head, s.tail, size)
+			at := scale(t.hash(s.head, withoutOffset(s.tail)), size)
 			for t.slots[at].tail != 0 {
-				if at++; at == size {
-					at = 0
-				}
+				at = t.after(at)
 			}
 			t.slots[at] = *s
 		}
@@ -193,7 +201,10 @@ func (t *Table[V]) grow() bool {
 
 // Flush spills every record.
 func (t *Table[V]) Flush() {
-	t.drain()
+	for turn := range uint(queueLength) {
+		t.settle(turn)
+		t.queue[turn].tail = 0
+	}
 	t.empty()
 }
 
@@ -201,7 +212,7 @@ func (t *Table[V]) empty() {
 	inline := make([]byte, 16)
 	for i := range t.slots {
 		switch s := &t.slots[i]; {
-		case isLong(s.tail):
+		case s.tail >= longMark:
 			t.spill(t.longKey(s.tail), s.value)
 		case s.tail != 0:
 			binary.LittleEndian.PutUint64(inline, s.head)
@@ -210,5 +221,5 @@ func (t *Table[V]) empty() {
 		}
 	}
 	clear(t.slots)
-	t.used, t.kept, t.long = 0, 0, t.long[:0]
+	t.used, t.long = 0, t.long[:0]
 }

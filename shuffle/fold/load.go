@@ -1,9 +1,15 @@
 package fold
 
-import (
-	"encoding/binary"
-	"unsafe"
-)
+import "unsafe"
+
+// Branching on a key's length would be mispredicted for most words of a text.
+// So a short key is read as 16 bytes whenever those lie in its page of memory,
+// and the excess is masked.
+
+func canLoad16(key string) bool {
+	const smallestPage = 4096
+	return uint(len(key)-1) < maxInline && uintptr(unsafe.Pointer(unsafe.StringData(key)))%smallestPage <= smallestPage-16
+}
 
 // masks[n] selects the first n bytes of two little-endian words.
 var masks = func() (m [maxInline + 1][2]uint64) {
@@ -13,25 +19,11 @@ var masks = func() (m [maxInline + 1][2]uint64) {
 	return m
 }()
 
-// load16 returns a key of under 16 bytes as two words, padded with zeros.
-//
-// Branching on the length would be mispredicted for most words of a text, so
-// it reads 16 bytes whenever they lie in the key's page, and masks the excess.
+// load16 returns a key as the words of its slot.
 //
 //go:nocheckptr
 //go:norace
-func load16(key []byte) (head, tail uint64) {
-	const smallestPage = 4096
-	words := (*[2]uint64)(unsafe.Pointer(unsafe.SliceData(key)))
-	if len(key) == 0 || uintptr(unsafe.Pointer(words))%smallestPage > smallestPage-16 {
-		return loadCopy(key)
-	}
-	mask := &masks[len(key)&maxInline]
-	return words[0] & mask[0], words[1] & mask[1]
-}
-
-func loadCopy(key []byte) (head, tail uint64) {
-	var padded [16]byte
-	copy(padded[:], key)
-	return binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
+func load16(key string) (head, tail uint64) {
+	words, mask := (*[2]uint64)(unsafe.Pointer(unsafe.StringData(key))), &masks[len(key)&maxInline]
+	return words[0] & mask[0], words[1]&mask[1] | uint64(len(key)+1)<<markShift
 }

@@ -7,7 +7,7 @@ import "unsafe"
 type Strings struct{ slab []byte }
 
 // A string that is kept holds on to its slab, so slabs are small.
-const slabSize = 4 << 10
+const slabSize = 16 << 10
 
 // Copy returns b as a string.
 func (s *Strings) Copy(b []byte) string {

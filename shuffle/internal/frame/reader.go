@@ -9,17 +9,25 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/shuffle/internal/prefetch"
 )
 
 // A Reader decodes the records of a run, checking each frame before using it.
 type Reader struct {
-	// Key and Value are the current record, valid until the reader moves on.
-	Key, Value []byte
+	// The current record is data[key:value] and data[value:end], and the next
+	// starts at end. Moving on within a frame so writes no pointers.
+	data            []byte
+	key, value, end int
 
 	records direct.Cutter
 	frames  frames
-	touched byte
 }
+
+// Key returns the current record's key. Its capacity takes in what follows.
+func (r *Reader) Key() []byte { return r.data[r.key:r.value] }
+
+// Value returns the current record's value.
+func (r *Reader) Value() []byte { return r.data[r.value:r.end:r.end] }
 
 // NewReader returns a reader of stored, whose first frame belongs at the given
 // position. stored needs a spare of [Size] unless it is a single chunk.
@@ -40,46 +48,55 @@ func (r *Reader) Offset() int64 { return r.frames.at.Offset }
 // Step moves to the next record if that lies in the current frame, in which
 // case the previous record stays valid.
 func (r *Reader) Step() bool {
-	rest := r.records.Rest
-	if len(rest) < 2 {
+	data, start := r.data, r.end
+	if start+1 >= len(data) {
 		return false
 	}
-	// A merge follows more streams than the processor will prefetch.
-	const lookAhead = 256
-	if len(rest) > lookAhead {
-		r.touched = rest[lookAhead] + rest[lookAhead-64]
-	}
-	keyLen, valueLen, n := int(rest[0]), int(rest[1]), 2
+	keyLen, valueLen, n := int(data[start]), int(data[start+1]), 2
 	if keyLen|valueLen >= 0x80 {
-		keyLen, valueLen, n = lengths(rest)
+		keyLen, valueLen, n = lengths(data[start:])
 	}
-	end := n + keyLen + valueLen
-	if n == 0 || end > len(rest) {
+	end := start + n + keyLen + valueLen
+	if n == 0 || end > len(data) {
 		return false
 	}
-	r.Key, r.Value, r.records.Rest = rest[n:n+keyLen], rest[n+keyLen:end:end], rest[end:]
+	r.key, r.value, r.end = start+n, start+n+keyLen, end
+	// A merge follows more streams than the processor will. Fetch the next record
+	// and the start of the one after, supposing that they are as long as this.
+	const lengthsAndKey = 24
+	prefetch.Span(data, end+lengthsAndKey, end-start)
 	return true
 }
 
 // Next moves to the next record. It returns [io.EOF] at the offset given to
 // ReadUntil.
 func (r *Reader) Next() error {
-	if err := r.records.Fill(); err != nil {
-		return err
-	}
 	if r.Step() {
 		return nil
 	}
-	keyLen, valueLen, n := lengths(r.records.Rest)
+	if len(r.records.Rest) == 0 {
+		r.records.Rest = r.data[r.end:]
+	}
+	r.data, r.key, r.value, r.end = nil, 0, 0, 0
+	if err := r.records.Fill(); err != nil {
+		return err
+	}
+	if r.data = r.records.Rest; r.Step() {
+		r.records.Rest = nil
+		return nil
+	}
+
+	// The record crosses frames.
+	keyLen, valueLen, n := lengths(r.data)
 	if n == 0 || keyLen+valueLen > len(r.records.Spare) {
 		return r.frames.damaged("a record has an impossible length")
 	}
-	r.records.Rest = r.records.Rest[n:]
+	r.records.Rest = r.data[n:]
 	record, err := r.records.Cut(keyLen + valueLen)
 	if err != nil {
 		return r.frames.failed(err)
 	}
-	r.Key, r.Value = record[:keyLen], record[keyLen:]
+	r.data, r.value, r.end = record, keyLen, len(record)
 	return nil
 }
 

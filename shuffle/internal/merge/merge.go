@@ -12,6 +12,7 @@
 package merge
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 	"math/bits"
@@ -27,6 +28,7 @@ const (
 	runBits    = 11
 	runMask    = MaxRuns - 1
 	chunkBytes = 5
+	chunkShift = 64 - 8*chunkBytes
 	indexShift = 54
 	firstChunk = 1022
 	lastChunk  = firstChunk - 1 // stands for every later one too
@@ -43,9 +45,15 @@ func codeAt(key []byte, offset int) uint64 {
 		return codeUnknown
 	}
 	chunk := key[index*chunkBytes:]
-	value := prefix.Word(chunk)>>(64-8*chunkBytes)<<3 | uint64(min(len(chunk), chunkBytes))
-	return uint64(firstChunk-index)<<indexShift | value<<runBits
+	return code(index, prefix.Word(chunk), min(len(chunk), chunkBytes))
 }
+
+// code codes a chunk, given a word that starts with it.
+func code(index uint, word uint64, length int) uint64 {
+	return uint64(firstChunk-index)<<indexShift | (word>>chunkShift<<3|uint64(length))<<runBits
+}
+
+func word(key []byte) uint64 { return binary.BigEndian.Uint64(key) }
 
 // A Tree yields the records of its runs in order.
 type Tree struct {
@@ -72,65 +80,66 @@ func (t *Tree) Err() error { return t.err }
 // In byte order that is always known.
 func (t *Tree) Repeats() bool { return t.winner&^runMask == codeEqual }
 
-// Next returns the run whose current record is next, or nil at the end.
-func (t *Tree) Next() *frame.Reader {
-	if !t.started || t.winner >= codeExhausted {
-		return t.start()
+// Next returns the next record, which is valid until the next call.
+func (t *Tree) Next() (key, value []byte, ok bool) {
+	if !t.started {
+		t.started, t.winner = true, t.play(1)
+	} else if t.winner < codeExhausted {
+		t.winner = t.advance(t.winner & runMask)
 	}
-	index := t.winner & runMask
+	if t.winner >= codeExhausted || t.err != nil {
+		t.winner = codeExhausted
+		return nil, nil, false
+	}
+	run := t.runs[t.winner&runMask]
+	return run.Key(), run.Value(), true
+}
+
+// advance moves the last winner's run to its next record, and returns the new
+// winner.
+func (t *Tree) advance(index uint64) uint64 {
 	run := t.runs[index]
-	previous := run.Key
-	contestant := index
+	previous := run.Key()
+	contestant := codeUnknown
 	if !run.Step() {
 		previous = append(t.previous[:0], previous...)
 		if !t.load(run) {
-			contestant |= codeExhausted
+			contestant = codeExhausted
 		}
 	}
-	switch key := run.Key; {
-	case contestant >= codeExhausted:
-	case t.compare != nil:
-		contestant |= codeUnknown
-	default:
-		common := prefix.Common(previous, key)
-		if common == len(key) {
-			t.winner = codeEqual | index // it would win every match that its twin won
-			return run
+	if key := run.Key(); contestant != codeExhausted && t.compare == nil {
+		if len(key) >= 8 && len(previous) >= 8 && (word(key)^word(previous))>>chunkShift != 0 {
+			contestant = code(0, word(key), chunkBytes)
+		} else if common := prefix.Common(previous, key); common < len(key) {
+			contestant = codeAt(key, common)
+		} else {
+			return codeEqual | index // it would win every match that its twin won
 		}
-		contestant |= codeAt(key, common)
 	}
 
-	losers := t.losers
-	for node := (uint64(len(losers)) + index) / 2; node > 0; node /= 2 {
+	contestant |= index
+	for node := (uint64(len(t.losers)) + index) / 2; ; node /= 2 {
+		if contestant, node = climb(t.losers, contestant, node); node == 0 {
+			return contestant
+		}
+		contestant, t.losers[node] = t.breakTie(contestant, t.losers[node])
+	}
+}
+
+// climb plays the matches from node upwards, and returns their winner and the
+// node of a tie, or zero at the top. In a function of its own, its choices
+// compile to conditional moves, where branches would be mispredicted by half.
+//
+//go:noinline
+func climb(losers []uint64, contestant, node uint64) (winner, tie uint64) {
+	for ; node > 0 && node < uint64(len(losers)); node /= 2 {
 		rival := losers[node]
 		if rival^contestant <= runMask {
-			contestant, losers[node] = t.breakTie(contestant, rival)
-			continue
+			break
 		}
-		// Arithmetic instead of a branch, which would be mispredicted half the time.
-		_, less := bits.Sub64(rival, contestant, 0)
-		swap := (rival ^ contestant) & -less
-		losers[node] = rival ^ swap
-		contestant ^= swap
+		losers[node], contestant = max(rival, contestant), min(rival, contestant)
 	}
-	t.winner = contestant
-	return t.current()
-}
-
-func (t *Tree) current() *frame.Reader {
-	if t.winner >= codeExhausted || t.err != nil {
-		t.winner = codeExhausted
-		return nil
-	}
-	return t.runs[t.winner&runMask]
-}
-
-func (t *Tree) start() *frame.Reader {
-	if !t.started {
-		t.started = true
-		t.winner = t.play(1)
-	}
-	return t.current()
+	return contestant, node
 }
 
 func (t *Tree) load(run *frame.Reader) bool {
@@ -151,7 +160,7 @@ func (t *Tree) play(node int) uint64 {
 		case t.compare != nil:
 			return codeUnknown | uint64(index)
 		}
-		return codeAt(t.runs[index].Key, 0) | uint64(index)
+		return codeAt(t.runs[index].Key(), 0) | uint64(index)
 	}
 	a, b := t.play(2*node), t.play(2*node+1)
 	winner, loser := min(a, b), max(a, b)
@@ -167,7 +176,7 @@ func (t *Tree) breakTie(a, b uint64) (winner, loser uint64) {
 	if a >= codeExhausted || a&^runMask == codeEqual {
 		return a, b
 	}
-	keyA, keyB := t.runs[a&runMask].Key, t.runs[b&runMask].Key
+	keyA, keyB := t.runs[a&runMask].Key(), t.runs[b&runMask].Key()
 	if t.compare != nil {
 		if t.compare(keyA, keyB) > 0 {
 			return b, a

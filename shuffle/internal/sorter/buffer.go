@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/shuffle/internal/frame"
+	"github.com/sluice/sluice/shuffle/internal/prefetch"
 )
 
 // MaxMemory is the most memory that a [Buffer] can address.
@@ -35,7 +36,6 @@ type Buffer struct {
 	count   int
 	largest int
 	counts  []uint32 // a stack of bucket counters for the radix sort
-	touched byte
 }
 
 // New returns an empty buffer over aligned memory.
@@ -83,25 +83,18 @@ func (b *Buffer) key(e Entry) []byte {
 
 // WriteTo appends the entries' records to w.
 func (b *Buffer) WriteTo(w *frame.Writer, entries []Entry) {
-	for batch := range slices.Chunk(entries, touchBatch) {
-		b.touch(batch)
-		for _, e := range batch {
-			w.AppendEncoded(b.Record(e))
-		}
+	for i, e := range entries {
+		b.prefetch(entries, i)
+		w.AppendEncoded(b.Record(e))
 	}
 }
 
-const touchBatch = 64
-
-// touch loads the entries' records into the cache. A loop this short lets the
-// processor wait for many of them at once.
-func (b *Buffer) touch(entries []Entry) {
-	var sum byte
-	memory := b.memory
-	for _, e := range entries {
-		sum += memory[e.offset] + memory[e.offset+e.size/2] + memory[e.offset+e.size-1]
+// prefetch asks for the record that a loop, now at entries[i], will soon reach.
+func (b *Buffer) prefetch(entries []Entry, i int) {
+	const distance = 24
+	if i += distance; i < len(entries) {
+		prefetch.Span(b.memory, int(entries[i].offset), int(entries[i].size))
 	}
-	b.touched = sum
 }
 
 func (b *Buffer) index() (entries, spare []Entry) {
@@ -114,7 +107,7 @@ func (b *Buffer) index() (entries, spare []Entry) {
 func (b *Buffer) SortByPartition(compare func(a, b []byte) int) iter.Seq2[int, []Entry] {
 	return func(yield func(int, []Entry) bool) {
 		entries, spare := b.index()
-		b.sortWords(entries, spare, 0)
+		b.sortWords(entries, spare)
 		for len(entries) > 0 {
 			partition, n := int(entries[0].word), ties(entries)
 			if compare == nil {

@@ -11,8 +11,13 @@ const (
 	wordBytes = 7             // key bytes in a word; its low byte says how many are real
 	keyGoesOn = wordBytes + 1 // in the low byte: the key is longer than this word
 
-	maxDigitBits = 11 // more buckets than this overflow the first-level cache
-	smallBucket  = 24 // insertion sort takes over here
+	// More buckets than these overflow the first-level cache or, for entries that
+	// are not in the second, the number of streams that the processor follows.
+	maxDigitBits         = 11
+	maxUncachedDigitBits = 8
+	cachedEntries        = 16 << 10
+
+	smallBucket = 24 // insertion sort takes over here
 )
 
 // keyWord orders keys by their first seven bytes, a prefix before a longer key.
@@ -22,6 +27,7 @@ func keyWord(key []byte) uint64 {
 
 func (b *Buffer) loadWords(entries []Entry, depth int) {
 	for i, e := range entries {
+		b.prefetch(entries, i)
 		entries[i].word = keyWord(b.key(e)[depth:])
 	}
 }
@@ -38,7 +44,7 @@ func ties(entries []Entry) int {
 // sortKeys sorts entries whose keys share their first depth bytes, and whose
 // words hold the bytes after those.
 func (b *Buffer) sortKeys(entries, spare []Entry, depth int) {
-	b.sortWords(entries, spare, 0)
+	b.sortWords(entries, spare)
 	for i := 0; i+1 < len(entries); i++ {
 		if entries[i].word != entries[i+1].word {
 			continue
@@ -66,52 +72,65 @@ func (b *Buffer) commonPrefix(entries []Entry, depth int) int {
 	return len(common)
 }
 
-// sortWords is a most-significant-digit radix sort whose digit starts at the
-// first bit in which the words differ. Its counters are b.counts[base:].
-func (b *Buffer) sortWords(entries, spare []Entry, base int) {
-	if len(entries) <= smallBucket {
-		insertionSort(entries, entries)
-		return
-	}
-	var differ uint64
-	first := entries[0].word
-	for _, e := range entries {
-		differ |= e.word ^ first
-	}
-	if differ == 0 {
-		return
-	}
-	width := min(bits.Len(uint(len(entries))), maxDigitBits, bits.Len64(differ))
-	shift, mask := uint(bits.Len64(differ)-width)&63, uint64(1)<<width-1
+// sortWords sorts entries by their words.
+func (b *Buffer) sortWords(entries, spare []Entry) {
+	b.radix(entries, spare[:len(entries)], entries, 0)
+}
 
+// radix is a most-significant-digit radix sort whose digit starts at the first
+// bit in which the words differ. Entries move from src to other and back, and
+// end in dst, which is one of the two. Its counters are b.counts[base:].
+func (b *Buffer) radix(src, other, dst []Entry, base int) {
+	var differ uint64
+	for _, e := range src {
+		differ |= e.word ^ src[0].word
+	}
+	if differ == 0 || len(src) <= smallBucket {
+		insertionSort(dst, src)
+		return
+	}
+	width := min(bits.Len(uint(len(src))), maxDigitBits, bits.Len64(differ))
+	if len(src) > cachedEntries {
+		width = min(width, maxUncachedDigitBits)
+	}
 	b.counts = slices.Grow(b.counts[:base], 1<<width)[:base+1<<width]
 	ends := b.counts[base:]
+	fullest := scatter(other, src, ends, uint(bits.Len64(differ)-width))
+
+	// Each stretch of small buckets is finished in one pass.
+	var sorted, start uint32
+	for i := 0; fullest > smallBucket && i < len(ends); i++ {
+		end := ends[i]
+		if end-start > smallBucket {
+			insertionSort(dst[sorted:start], other[sorted:start])
+			b.radix(other[start:end], src[start:end], dst[start:end], base+len(ends))
+			sorted = end
+		}
+		start = end
+	}
+	insertionSort(dst[sorted:], other[sorted:])
+}
+
+// scatter copies src to dst in the order of one digit, which has a value for
+// each of ends. It leaves there where each bucket ends.
+func scatter(dst, src []Entry, ends []uint32, shift uint) (fullest uint32) {
+	shift, mask := shift&63, uint64(len(ends)-1)
 	clear(ends)
-	for _, e := range entries {
+	for _, e := range src {
 		ends[e.word>>shift&mask]++
 	}
-	var total, fullest uint32
+	var total uint32
 	for digit, count := range ends {
 		ends[digit] = total
 		total += count
 		fullest = max(fullest, count)
 	}
-	for _, e := range entries {
+	for _, e := range src {
 		end := &ends[e.word>>shift&mask]
-		spare[*end] = e
+		dst[*end] = e
 		*end++
 	}
-
-	if fullest > smallBucket {
-		var start uint32
-		for _, end := range ends {
-			if end-start > smallBucket {
-				b.sortWords(spare[start:end], entries[start:end], base+len(ends))
-			}
-			start = end
-		}
-	}
-	insertionSort(entries, spare[:len(entries)]) // the small buckets, all in one pass
+	return fullest
 }
 
 // insertionSort copies src to dst in the order of their words. They may be the
