@@ -11,10 +11,11 @@ import (
 // A run is records sorted by partition and key, in frames. It lies wholly in
 // memory or wholly in scratch, and never changes.
 type run struct {
-	node   *Node
-	id     uint64
-	region *direct.Region
-	extent Extent
+	node      *Node
+	id        uint64
+	region    *direct.Region
+	extent    Extent
+	allocated int64 // of the extent
 
 	index      []boundary // of the partitions that have records
 	contents   contents
@@ -77,10 +78,22 @@ func (r *run) small() bool {
 
 // trim frees all but the first size bytes of the run's space.
 func (r *run) trim(size int64) {
+	size = direct.RoundUp(size)
 	if r.region != nil {
-		r.node.trim(r.region, direct.RoundUp(size))
-	} else {
-		r.extent.Trim(direct.RoundUp(size))
+		r.node.trim(r.region, size)
+	} else if size == 0 || r.allocated-size >= worthDiscarding {
+		r.extent.Discard(size, r.allocated)
+		r.allocated = size
+	}
+}
+
+// Freeing scratch space can hold up its I/O, which a little is not worth.
+const worthDiscarding = 512 << 10
+
+// discard frees the scratch space of a partition that will not be read again.
+func (r *run) discard(partition int) {
+	if s, ok := r.segment(partition); ok && r.region == nil && s.size() >= worthDiscarding {
+		r.extent.Discard(direct.RoundUp(s.Start), direct.RoundDown(s.End))
 	}
 }
 

@@ -34,16 +34,10 @@ func (s *runSet) takeAll() (runs []*run) {
 	return runs
 }
 
-func (s *runSet) segments(partition int) []Segment {
+func (s *runSet) list() []*run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var segments []Segment
-	for _, r := range s.runs {
-		if segment, ok := r.segment(partition); ok {
-			segments = append(segments, segment)
-		}
-	}
-	return segments
+	return slices.Clone(s.runs)
 }
 
 // compact merges small runs for as long as there are many.

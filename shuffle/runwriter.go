@@ -41,6 +41,7 @@ func (w *runWriter) write(bound contents, coming forecast, fill func() error) (w
 		if r.extent, err = w.node.allocate(size, coming); err != nil {
 			return nil, err
 		}
+		r.allocated = size
 	}
 	defer func() { // fill runs users' code, which may panic
 		if written == nil {

@@ -62,13 +62,14 @@ type Scratch interface {
 }
 
 // An Extent is a piece of [Scratch], addressed from zero. Its requests are
-// aligned for direct I/O, and may be concurrent.
+// aligned for direct I/O, and may be concurrent. It is released by discarding
+// all of it.
 type Extent interface {
 	io.ReaderAt
 	io.WriterAt
 
-	// Trim frees all but the first size bytes. Trim(0) releases the extent.
-	Trim(size int64)
+	// Discard frees a range that will not be used again. Ranges may overlap.
+	Discard(start, end int64)
 }
 
 // A Fetcher finds map output for a consumer.

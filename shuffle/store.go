@@ -52,7 +52,21 @@ func (s *Store) claim(task int) bool {
 
 // Fetch implements [Fetcher]. The segments are valid until Close.
 func (s *Store) Fetch(_ context.Context, partition int) ([]Segment, error) {
-	return s.runs.segments(partition), nil
+	var segments []Segment
+	for _, r := range s.runs.list() {
+		if segment, ok := r.segment(partition); ok {
+			segments = append(segments, segment)
+		}
+	}
+	return segments, nil
+}
+
+// Discard frees the scratch space of a partition that will not be fetched
+// again, so that a job's output can take its place on the disk.
+func (s *Store) Discard(partition int) {
+	for _, r := range s.runs.list() {
+		r.discard(partition)
+	}
 }
 
 // Close frees the runs. No collector or merger may be using the store.

@@ -127,14 +127,14 @@ func (j *Job) Finished(stage int) bool {
 	return j.stages[stage].succeeded == j.graph.Stages[stage].Tasks
 }
 
-// Needed reports whether a stage that reads the given one has yet to finish.
-func (j *Job) Needed(stage int) bool {
-	for i, consumer := range j.graph.Stages {
-		if !j.Finished(i) && slices.ContainsFunc(consumer.Inputs, func(e Edge) bool { return e.From == stage }) {
-			return true
+// Readers counts the stages that read the given one and have yet to finish.
+func (j *Job) Readers(stage int) (readers int) {
+	for i, reader := range j.graph.Stages {
+		if !j.Finished(i) && slices.ContainsFunc(reader.Inputs, func(e Edge) bool { return e.From == stage }) {
+			readers++
 		}
 	}
-	return false
+	return readers
 }
 
 // FailedAttempts counts the attempts that failed while the job had not.

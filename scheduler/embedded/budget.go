@@ -72,11 +72,11 @@ func (b *Budget) Divide(shuffled int64, partitions int, sortBuffer int64) {
 	// Small runs sort in the cache and touch little memory, but there must be
 	// few enough to merge at once, with segments long enough for a disk.
 	const minSortBuffer, runs, bufferPerRun, segment = 8 << 20, 128, 256 << 10, 512 << 10
-	onePass := int64(math.Sqrt(2 * float64(shuffled) * bufferPerRun))
-	b.SortBuffer = max(minSortBuffer, onePass, min(shuffled/runs, ampleTaskMemory/2))
+	b.SortBuffer = max(minSortBuffer, min(shuffled/runs, ampleTaskMemory/2))
 	kept := shuffled + shuffled/4
 	if kept > b.Memory/2 {
-		b.SortBuffer = max(b.SortBuffer, min(int64(partitions)*segment, b.Memory/workers/2))
+		onePass := int64(math.Sqrt(2 * float64(shuffled) * bufferPerRun))
+		b.SortBuffer = max(b.SortBuffer, onePass, min(int64(partitions)*segment, b.Memory/workers/2))
 	}
 	if sortBuffer > 0 {
 		b.SortBuffer = min(sortBuffer, b.Memory)

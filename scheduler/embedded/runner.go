@@ -136,11 +136,26 @@ func (r *runner) launch(ctx context.Context) {
 		}
 		w.env = r.env(attempt, w.memory)
 		r.busy[w] = true
+		inputs := r.unsharedInputs(attempt.Stage)
 		go func() {
-			w.result, w.err = task.Run(ctx, r.job.Operators[attempt.Stage], w.env)
+			if w.result, w.err = task.Run(ctx, r.job.Operators[attempt.Stage], w.env); w.err == nil {
+				for _, store := range inputs {
+					store.Discard(attempt.Task) // here a task that has succeeded never runs again
+				}
+			}
 			r.ended <- w
 		}()
 	}
+}
+
+// unsharedInputs returns the shuffles that a stage reads and no other will.
+func (r *runner) unsharedInputs(stage int) (stores []*shuffle.Store) {
+	for _, edge := range r.job.Graph.Stages[stage].Inputs {
+		if edge.Kind == dag.Shuffle && r.state.Readers(edge.From) == 1 {
+			stores = append(stores, r.stores[edge.From])
+		}
+	}
+	return stores
 }
 
 func (r *runner) takeWorker() (*worker, error) {
@@ -214,7 +229,7 @@ func (r *runner) commit(w *worker) error {
 	}
 	if r.state.Finished(attempt.Stage) {
 		r.report.Stages[attempt.Stage].Seconds = time.Since(r.started[attempt.Stage]).Seconds()
-		r.closeStores(func(stage int) bool { return !r.state.Needed(stage) })
+		r.closeStores(func(stage int) bool { return r.state.Readers(stage) == 0 })
 		r.showProgress()
 	}
 	return nil

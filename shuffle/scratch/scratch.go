@@ -44,7 +44,7 @@ func (d *Dir) Free() int64 {
 func (d *Dir) Allocate(size int64) (shuffle.Extent, error) {
 	e := &extent{file: d.file, start: d.end.Add(size) - size, size: size}
 	if err := d.file.Allocate(e.start, size); err != nil {
-		e.Trim(0)
+		e.Discard(0, size)
 		return nil, err
 	}
 	return e, nil
@@ -67,10 +67,8 @@ func (e *extent) WriteAt(p []byte, off int64) (int, error) {
 	return e.file.WriteAt(p, e.start+off)
 }
 
-func (e *extent) Trim(size int64) {
-	// Punching a hole stops all I/O on the file, which a little space is not worth.
-	if surplus := e.size - size; size == 0 || surplus > size/16 {
-		e.file.Punch(e.start+size, surplus)
-		e.size = size
+func (e *extent) Discard(start, end int64) {
+	if start < end {
+		e.file.Punch(e.start+start, end-start)
 	}
 }
