@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
 )
 
 // Compression says which frames of map output are compressed with LZ4.
@@ -14,8 +11,8 @@ type Compression int
 
 const (
 	// CompressAuto compresses when that saves time or the job: while the output
-	// will not fit in memory and cores sit waiting for I/O, and whenever
-	// scratch space is short.
+	// will not fit in memory and the disk is busier than the cores, and whenever
+	// scratch space is short. Deciding frame by frame keeps the two level.
 	CompressAuto Compression = iota
 	// CompressLZ4 compresses every frame that shrinks.
 	CompressLZ4
@@ -42,14 +39,13 @@ func (c *Compression) UnmarshalText(text []byte) error {
 
 // policy decides the frames of one run.
 type policy struct {
-	mode       Compression
-	spare      *spareTime
-	compressed *atomic.Int64
+	mode Compression
+	node *Node
 }
 
 // policy returns the policy for a run that is about to be written.
 func (n *Node) policy(spilled bool, coming forecast) policy {
-	p := policy{n.config.Compression, &n.spare, &n.compressed}
+	p := policy{n.config.Compression, n}
 	if p.mode == CompressAuto {
 		switch overflow := n.overflow(coming.bytes); {
 		case overflow == 0 && !spilled:
@@ -61,50 +57,13 @@ func (n *Node) policy(spilled bool, coming forecast) policy {
 	return p
 }
 
-func (p policy) Compress(rawSize int, compress func() int) (size int) {
-	switch {
-	case p.mode == CompressLZ4:
-		size = compress()
-	case p.mode == CompressAuto && p.spare.available():
-		start := time.Now()
-		size = compress()
-		p.spare.spend(time.Since(start))
+func (p policy) Compress(rawSize int, compress func() int) int {
+	if p.mode == CompressNone || p.mode == CompressAuto && !p.node.config.Queue.Meter.DiskBound() {
+		return 0
 	}
+	size := compress()
 	if size > 0 {
-		p.compressed.Add(int64(rawSize))
+		p.node.compressed.Add(int64(rawSize))
 	}
 	return size
-}
-
-// spareTime is an account that idle cores pay into and compression draws on.
-// Compression so grows until the disk is no longer what the job waits for.
-type spareTime struct {
-	idle func() time.Duration
-
-	mu            sync.Mutex
-	seen, balance time.Duration
-}
-
-const (
-	// Compression uses up the very idleness that pays for it. At this rate it
-	// settles at three quarters of what the cores have to spare.
-	spareTimeRate = 3
-
-	// An old stall should not pay for compression long after.
-	maxSpareTime = time.Second
-)
-
-func (s *spareTime) available() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	idle := s.idle()
-	s.balance = min(s.balance+spareTimeRate*(idle-s.seen), maxSpareTime)
-	s.seen = idle
-	return s.balance > 0
-}
-
-func (s *spareTime) spend(d time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.balance -= d
 }

@@ -42,7 +42,6 @@ type Stats struct {
 // A Node is the memory and scratch space that a machine's shuffles share.
 type Node struct {
 	config Config
-	spare  spareTime
 
 	runs, raw, compressed, spilled, fetched atomic.Int64
 
@@ -53,7 +52,7 @@ type Node struct {
 
 // NewNode returns a node that holds no runs.
 func NewNode(config Config) *Node {
-	return &Node{config: config, free: config.Memory, spare: spareTime{idle: config.Queue.Idle.Total}}
+	return &Node{config: config, free: config.Memory}
 }
 
 // Stats returns the counts so far.

@@ -15,6 +15,10 @@ import (
 // of the data instead of maps times reducers.
 const compactWidth = 32
 
+// With very many partitions, fewer runs are merged at a time, so that their
+// indexes, which are on the heap, have no more entries than this.
+const compactSegments = 128 << 10
+
 // A runSet keeps its runs few by merging the small ones.
 type runSet struct {
 	mu   sync.Mutex
@@ -55,13 +59,15 @@ func (s *runSet) compact(ctx context.Context, w *runWriter, arena direct.Arena) 
 func (s *runSet) takeSmall(memory int) []*run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	alike := map[int][]*run{} // by number of merges
+	alike, segments := map[int][]*run{}, map[int]int{} // by number of merges
 	for _, r := range s.runs {
 		if !r.small() {
 			continue
 		}
 		batch := append(alike[r.merges], r)
-		if alike[r.merges] = batch; len(batch) < compactWidth {
+		alike[r.merges] = batch
+		segments[r.merges] += len(r.index)
+		if len(batch) < compactWidth && (len(batch) < 4 || segments[r.merges] < compactSegments) {
 			continue
 		}
 		if batch = batch[:fitting(wholes(batch), memory)]; len(batch) < 2 {

@@ -13,8 +13,7 @@ const QueueDepth = 8
 // A Queue runs the requests of Readers and Writers in the background, in the
 // order they were made. The zero value is ready to use.
 type Queue struct {
-	// Idle measures the core time that is lost waiting for this queue.
-	Idle IdleClock
+	Meter Meter
 
 	read, written atomic.Int64
 
@@ -45,6 +44,7 @@ func (q *Queue) submit(r *request) {
 		r.done = make(chan struct{}, 1)
 	}
 	r.pending, r.next = true, nil
+	q.Meter.change(load{requests: +1})
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.head == nil {
@@ -68,6 +68,7 @@ func (q *Queue) work() {
 			r.n, r.err = r.dst.WriteAt(r.data, r.off)
 			q.written.Add(int64(r.n))
 		}
+		q.Meter.change(load{requests: -1})
 		r.done <- struct{}{}
 	}
 }
@@ -94,9 +95,9 @@ func (q *Queue) wait(r *request) {
 	select {
 	case <-r.done:
 	default:
-		q.Idle.change(0, +1)
+		q.Meter.change(load{waiting: +1})
 		<-r.done
-		q.Idle.change(0, -1)
+		q.Meter.change(load{waiting: -1})
 	}
 }
 

@@ -51,7 +51,7 @@ func newRunner(job Job, options Options, state *dag.Job) *runner {
 		stores: make([]*shuffle.Store, stages), started: make([]time.Time, stages),
 		busy: map[*worker]bool{}, ended: make(chan *worker),
 	}
-	r.queue.Idle.SetCores(options.Budget.Cores)
+	r.queue.Meter.SetCores(options.Budget.Cores)
 	r.report.Counters = map[string]int64{}
 	for _, stage := range job.Graph.Stages {
 		r.report.Stages = append(r.report.Stages, StageReport{Name: stage.Name, Tasks: stage.Tasks})
@@ -61,9 +61,7 @@ func newRunner(job Job, options Options, state *dag.Job) *runner {
 }
 
 func (r *runner) run(ctx context.Context, node *shuffle.Node) error {
-	threads := r.options.Budget.Workers + direct.QueueDepth
-	addThreads(threads)
-	defer addThreads(-threads)
+	defer tuneRuntime(r.options.Budget.Workers + direct.QueueDepth)()
 
 	r.node = node
 	for stage, spec := range r.job.Shuffles {
@@ -95,7 +93,7 @@ func (r *runner) run(ctx context.Context, node *shuffle.Node) error {
 	r.report.FailedAttempts = r.state.FailedAttempts()
 	r.report.Shuffle = node.Stats()
 	r.report.ReadBytes, r.report.WrittenBytes = r.queue.Traffic()
-	r.report.IOWait = r.queue.Idle.Total()
+	r.report.IOWait = r.queue.Meter.Idle()
 	r.report.Payloads = r.payloads[len(r.payloads)-1]
 	return r.state.Err()
 }

@@ -80,8 +80,8 @@ func Abort(err error) { panic(abort{err}) }
 
 // Run runs an attempt to its end.
 func Run(ctx context.Context, operator Operator, env Env) (Result, error) {
-	env.Queue.Idle.Enter()
-	defer env.Queue.Idle.Leave()
+	env.Queue.Meter.Enter()
+	defer env.Queue.Meter.Leave()
 
 	// A goroutine of its own lets the attempt end by runtime.Goexit too.
 	t := &Task{Env: env}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"runtime/pprof"
 	"strings"
 	"syscall"
@@ -28,11 +27,6 @@ type failure struct{ error }
 
 // Main runs the command in os.Args, and returns its exit status.
 func Main() int {
-	if os.Getenv("GOGC") == "" {
-		// Records live outside the heap, which is so small that the usual
-		// setting would collect it hundreds of times a second.
-		debug.SetGCPercent(300)
-	}
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)

@@ -3,6 +3,7 @@ package frame
 import (
 	"encoding/binary"
 	"io"
+	"sync"
 
 	"github.com/pierrec/lz4/v4"
 )
@@ -23,7 +24,6 @@ type Writer struct {
 	policy      Policy
 	raw, packed []byte // each starts with room for the header
 	used        int
-	lz4         lz4.Compressor
 	pack        func() int
 	err         error
 
@@ -35,13 +35,18 @@ type Writer struct {
 	Compressed bool
 }
 
+// A compressor's tables take longer to make than a small task takes to run.
+var compressors = sync.Pool{New: func() any { return new(lz4.Compressor) }}
+
 // NewWriter returns a writer that works in a buffer of [WriterMemory] bytes.
 func NewWriter(buffer []byte) *Writer {
 	w := &Writer{raw: buffer[:headerSize+Size], packed: buffer[headerSize+Size : WriterMemory]}
 	w.pack = func() int {
 		payload := w.raw[headerSize:w.used]
+		compressor := compressors.Get().(*lz4.Compressor)
+		defer compressors.Put(compressor)
 		// Saving under an eighth does not repay the decoding; LZ4 fails for want of room.
-		n, _ := w.lz4.CompressBlock(payload, w.packed[headerSize:][:len(payload)-len(payload)/8])
+		n, _ := compressor.CompressBlock(payload, w.packed[headerSize:][:len(payload)-len(payload)/8])
 		return n
 	}
 	return w
