@@ -1,0 +1,39 @@
+export CGO_ENABLED := 0
+export RAPID_SEED  ?= 1
+
+GO            ?= go
+GOLANGCI_LINT ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+SIZE          ?= 1GB
+
+.PHONY: build run test race soak lint bench generate clean
+
+build: ## build bin/sluice
+	$(GO) build -trimpath -o bin/sluice ./tools/sluice
+
+run: build ## generate, sort and validate SIZE bytes
+	bin/sluice bench terasort --size $(SIZE)
+
+test: ## run every test
+	$(GO) test ./...
+
+race: ## run the libraries' tests under the race detector, which needs a C compiler
+	CGO_ENABLED=1 $(GO) test -race $$($(GO) list ./... | grep -v /tools/)
+
+soak: ## run the property tests with fifty times the cases and new seeds, and fuzz the spill reader
+	RAPID_SEED=0 RAPID_CHECKS=5000 $(GO) test -count=1 -timeout=2h ./...
+	$(GO) test -run='^$$' -fuzz=FuzzReader -fuzztime=2m ./shuffle/internal/frame
+
+lint: ## run golangci-lint and go vet, for both architectures' files
+	$(GOLANGCI_LINT) run
+	GOARCH=amd64 $(GO) vet ./...
+	GOARCH=arm64 $(GO) vet ./...
+
+bench: build ## compare with Hadoop, Spark, DuckDB, GNU sort and fio; SUITES picks some
+	bench/peers/install
+	bench/peers/compare $(SUITES)
+
+generate: ## rebuild generated files
+	$(GO) generate ./...
+
+clean: ## remove what was built
+	rm -rf bin
