@@ -38,7 +38,10 @@ func (s *Store) NewCollector(ctx context.Context, partitioner Partitioner, order
 		size = min(size, config.SortBuffer)
 	}
 	c.buffer = sorter.New(arena.Take(size))
-	return c, s.runs.compact(ctx, c.writer, c.work)
+	if err := s.runs.compact(ctx, c.writer, c.work); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // Add copies a record.

@@ -115,7 +115,7 @@ func (m *Merger) NextGroup() (key []byte, ok bool) {
 	if m.state == afterGroups {
 		return nil, false
 	}
-	m.group, m.state = append(m.in.groupKey[:0], m.key...), atFirstValue
+	m.group, m.state = m.in.groupKey[:copy(m.in.groupKey, m.key)], atFirstValue
 	return m.group, true
 }
 

@@ -81,17 +81,15 @@ func (r *run) trim(size int64) {
 	size = direct.RoundUp(size)
 	if r.region != nil {
 		r.node.trim(r.region, size)
-	} else if size == 0 || r.allocated-size >= worthDiscarding {
+	} else if r.allocated-size > size/8 { // a small surplus is not worth holding up I/O for
 		r.extent.Discard(size, r.allocated)
 		r.allocated = size
 	}
 }
 
-// Freeing scratch space can hold up its I/O, which a little is not worth.
-const worthDiscarding = 512 << 10
-
 // discard frees the scratch space of a partition that will not be read again.
 func (r *run) discard(partition int) {
+	const worthDiscarding = 512 << 10
 	if s, ok := r.segment(partition); ok && r.region == nil && s.size() >= worthDiscarding {
 		r.extent.Discard(direct.RoundUp(s.Start), direct.RoundDown(s.End))
 	}

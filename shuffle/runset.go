@@ -64,8 +64,8 @@ func (s *runSet) takeSmall(memory int) []*run {
 		if !r.small() {
 			continue
 		}
-		batch := append(alike[r.merges], r)
-		alike[r.merges] = batch
+		alike[r.merges] = append(alike[r.merges], r)
+		batch := alike[r.merges]
 		segments[r.merges] += len(r.index)
 		if len(batch) < compactWidth && (len(batch) < 4 || segments[r.merges] < compactSegments) {
 			continue

@@ -34,11 +34,16 @@ type Budget struct {
 	SortBuffer int64 `json:"sort_buffer"` // the most of TaskMemory that is sorted at once
 }
 
-// NewBudget chooses the memory and the workers, where they are zero. Call
-// [Budget.Divide] once the size of the job is known.
+// NewBudget chooses the memory and the workers, where they are zero, and takes
+// no more memory than the machine has free. Call [Budget.Divide] once the size
+// of the job is known.
 func NewBudget(memory int64, workers int) (Budget, error) {
-	if memory == 0 {
-		memory = max(availableMemory()/2, MinMemory)
+	available, known := availableMemory()
+	switch {
+	case memory == 0:
+		memory = max(available/2, MinMemory)
+	case known:
+		memory = min(memory, max(available-available/10, MinMemory)) // better to spill than to be killed
 	}
 	if memory < MinMemory {
 		return Budget{}, fmt.Errorf("%s of memory is too little; give the job at least %s",
@@ -83,7 +88,7 @@ func (b *Budget) Divide(shuffled int64, partitions int, sortBuffer int64) {
 	}
 
 	// Memory that map output does not need lets tasks take larger records.
-	b.TaskMemory = max((b.Memory-kept)/workers, b.Memory/workers/8, b.SortBuffer*3/2)
+	b.TaskMemory = max((b.Memory-kept)/workers, b.Memory/workers/8, b.SortBuffer*3/2, minTaskMemory)
 	b.TaskMemory = direct.RoundDown(min(b.TaskMemory, b.forTasks()/workers))
 	b.SortBuffer = min(b.SortBuffer, b.TaskMemory)
 }
@@ -93,16 +98,16 @@ func (b *Budget) runMemory() int64 { return b.Memory - int64(b.Workers)*b.TaskMe
 func (b *Budget) maxRecord() int { return int(min(b.TaskMemory/16, 1<<30)) }
 
 // availableMemory returns what this process could use without being swapped
-// out or killed.
-func availableMemory() int64 {
+// out or killed, or a guess if the kernel does not say.
+func availableMemory() (bytes int64, known bool) {
 	available := uint64(2 << 30)
 	if fs, err := procfs.NewDefaultFS(); err == nil {
 		if info, err := fs.Meminfo(); err == nil && info.MemAvailableBytes != nil {
-			available = *info.MemAvailableBytes
+			available, known = *info.MemAvailableBytes, true
 		}
 	}
-	if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 {
-		available = min(available, limit)
+	if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 && limit < available {
+		available, known = limit, true
 	}
-	return int64(available)
+	return int64(available), known
 }

@@ -56,8 +56,7 @@ func Begin(target string) (*Dir, error) {
 			return &Dir{target: target, path: lock.Name(), lock: lock}, nil
 		}
 	}
-	var cause *fs.PathError
-	if errors.As(err, &cause) {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err // the hidden name would only puzzle
 	}
 	return nil, fmt.Errorf("create output %s: %w; choose a place that you can write to", target, err)
