@@ -53,10 +53,14 @@ func (p *progress) show(name string, stage mapreduce.Stage) {
 	switch {
 	case p.terminal != nil:
 		if p.bars[name] == nil {
-			p.bars[name] = p.terminal.AddBar(steps,
+			bar, err := p.terminal.Add(steps, mpb.BarStyle().Build(),
 				mpb.PrependDecorators(decor.Name(name, decor.WC{W: 18, C: decor.DindentRight})),
 				mpb.AppendDecorators(decor.Percentage(decor.WC{W: 5}),
 					decor.OnComplete(decor.AverageETA(decor.ET_STYLE_GO, decor.WC{W: 8}), "")))
+			if err != nil {
+				return // the terminal has gone, and the job goes on without it
+			}
+			p.bars[name] = bar
 		}
 		if finished {
 			p.bars[name].SetCurrent(steps)
