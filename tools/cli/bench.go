@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"text/tabwriter"
@@ -15,8 +14,6 @@ func newBench() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure this machine",
-		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return errors.New("name a benchmark: terasort") },
 	}
 	cmd.AddCommand(newBenchTeraSort())
 	return cmd
@@ -34,18 +31,18 @@ The run needs twice --size in --dir, and what the sort spills. It removes its
 files when it ends.`,
 		Example: `  sluice bench terasort --size 1GB
   sluice bench terasort --size 100GB --memory 8GiB --dir /mnt/data --json`,
-		Args: cobra.NoArgs,
+		Args:              arguments(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	bytes, dir := size(1e9), "."
+	bytes, dir := size(1e9), directory(".")
 	cmd.Flags().Var(&bytes, "size", "bytes to sort")
-	cmd.Flags().StringVar(&dir, "dir", dir, "`DIR` on the disk to measure")
-	_ = cmd.MarkFlagDirname("dir") // fails only for a flag that does not exist
+	cmd.Flags().Var(&dir, "dir", "a directory on the disk to measure")
 	return asJob(cmd, func([]string) (jobFunc, error) {
 		if bytes < tera.RecordLength {
 			return nil, fmt.Errorf("--size is less than one record of %d bytes; write a size such as 1GB", tera.RecordLength)
 		}
 		return func(progress *progress) (*outcome, error) {
-			result, err := tera.Bench(cmd.Context(), int64(bytes)/tera.RecordLength, dir, progress.options)
+			result, err := tera.Bench(cmd.Context(), int64(bytes)/tera.RecordLength, string(dir), progress.options)
 			if err != nil {
 				return nil, err
 			}

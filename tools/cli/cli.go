@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"runtime/pprof"
 	"strings"
 	"syscall"
@@ -59,13 +60,23 @@ func newRoot() *cobra.Command {
 		Short: "Hadoop's batch engine as one binary, at the speed of its disks",
 		Example: `  sluice bench terasort --size 1GB    generate, sort and validate, beside the hardware's limits
   sluice wordcount books/ counts      count the words of every file in books/`,
+		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(*cobra.Command, []string) error { return startProfile(profile) },
 	}
 	root.PersistentFlags().StringVar(&profile, "cpu-profile", "", "write a profile for 'go tool pprof' to this new `FILE`")
 	root.AddCommand(newTeraGen(), newTeraSort(), newTeraValidate(), newWordCount(), newSort(), newBench())
+	tightenUsage(root)
 	return root
+}
+
+// version returns the tag or the commit that Go recorded in the binary.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
 }
 
 func startProfile(path string) error {
@@ -77,15 +88,4 @@ func startProfile(path string) error {
 		return failure{fmt.Errorf("--cpu-profile: %w", err)}
 	}
 	return pprof.StartCPUProfile(file)
-}
-
-// arguments accepts from least to most arguments, or any more if most is zero.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) >= least && (most == 0 || len(args) <= most) {
-			return nil
-		}
-		_, expected, _ := strings.Cut(cmd.Use, " ")
-		return fmt.Errorf("expected the arguments %s, but got %d", expected, len(args))
-	}
 }

@@ -66,20 +66,23 @@ func (f *jobFlags) register(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.Var((*size)(&o.Memory), "memory", "memory for the whole job (default: half of what is available)")
 	flags.Var((*count)(&o.Maps), "maps", "number of map tasks (default: from the input and the cores)")
-	flags.Var((*count)(&o.Reducers), "reducers", "number of reduce tasks, and so of output files (default: likewise)")
+	flags.Var((*count)(&o.Reducers), "reducers", "number of reduce tasks, and so of output files (default: from the input and the cores)")
 	flags.Var(compression{&o.Compression}, "compress", "LZ4 for map output; auto uses it when it saves time")
-	flags.StringVar(&o.Scratch, "scratch", "", "`DIR` for spills (default: the one that holds the output)")
+	flags.Var((*directory)(&o.Scratch), "scratch", "directory for spills (default: the one that holds the output)")
 	flags.Var((*size)(&o.SplitSize), "split-size", "input for each map task, instead of --maps")
-	flags.Var((*size)(&o.SortBuffer), "sort-buffer", "records that a task sorts at a time (default: from the input and the memory)")
+	flags.Var((*size)(&o.SortBuffer), "sort-buffer", "bytes that a task sorts at a time (default: from the input and the memory)")
 	flags.Var((*count)(&o.Workers), "workers", "tasks that run at once (default: two a core, if memory allows)")
 	flags.Bool("local", false, "run in this process on local files, as every job does")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress")
+}
 
-	// These fail only for a flag that does not exist.
-	_ = cmd.MarkFlagDirname("scratch")
-	_ = cmd.RegisterFlagCompletionFunc("compress",
-		cobra.FixedCompletions(strings.Split(compression{}.Type(), "|"), cobra.ShellCompDirectiveNoFileComp))
+// withoutShuffle keeps the flags that only a shuffle heeds out of a job's help.
+func withoutShuffle(cmd *cobra.Command) *cobra.Command {
+	for _, name := range []string{"reducers", "compress", "scratch", "sort-buffer"} {
+		cmd.Flag(name).Hidden = true
+	}
+	return cmd
 }
 
 func (f *jobFlags) print(w io.Writer, result *outcome) error {

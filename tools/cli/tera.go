@@ -20,7 +20,7 @@ checksum. ROWS may end in k, m, b or t, for 10^3 to 10^12.`,
   sluice teragen 1b input --maps 64   100 GB in 64 files`,
 		Args: arguments(2, 2),
 	}
-	return asJob(cmd, func(args []string) (jobFunc, error) {
+	return withoutShuffle(asJob(cmd, func(args []string) (jobFunc, error) {
 		rows, rowsErr := parseRows(args[0])
 		paths, err := localPaths(args[1:])
 		return func(progress *progress) (*outcome, error) {
@@ -30,7 +30,7 @@ checksum. ROWS may end in k, m, b or t, for 10^3 to 10^12.`,
 			}
 			return newOutcome(result, printTeraResult), nil
 		}, cmp.Or(rowsErr, err)
-	})
+	}))
 }
 
 func printTeraResult(w io.Writer, result tera.Result) {
@@ -81,7 +81,7 @@ if --checksum is not theirs. REPORT is a new directory for Hadoop's report.`,
 	var expected checksum
 	cmd.Flags().Var(&expected, "checksum", "the checksum that teragen printed")
 	layout := layoutFlags(cmd)
-	return asJob(cmd, func(args []string) (jobFunc, error) {
+	return withoutShuffle(asJob(cmd, func(args []string) (jobFunc, error) {
 		paths, err := localPaths(args)
 		paths = append(paths, "") // for no report
 		return func(progress *progress) (*outcome, error) {
@@ -91,7 +91,7 @@ if --checksum is not theirs. REPORT is a new directory for Hadoop's report.`,
 			}
 			return newOutcome(result, printValidation), result.Verdict(string(expected))
 		}, cmp.Or(err, layout.Validate())
-	})
+	}))
 }
 
 func printValidation(w io.Writer, v tera.Validation) {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"math"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/mapreduce"
@@ -37,7 +39,7 @@ order, hold the lines in total order.` + textInputHelp,
 }
 
 func asTextJob(job func(inputs []string, output string) *mapreduce.Job, cmd *cobra.Command) *cobra.Command {
-	cmd.Args = arguments(2, 0)
+	cmd.Args = arguments(2, math.MaxInt)
 	return asJob(cmd, func(args []string) (jobFunc, error) {
 		paths, err := localPaths(args)
 		if err != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 // A comma is accepted only between thousands: in 1,5GB it may be a decimal point.
-var quantity = regexp.MustCompile(`^((?:\d{1,3}(?:,\d{3})+|\d[\d_]*)(?:\.\d+)?(?:e\d{1,2})?) ?([a-z]*)$`)
+var quantity = regexp.MustCompile(`^((?:[1-9]\d{0,2}(?:,\d{3})+|\d[\d_]*)(?:\.\d+)?(?:e\d{1,2})?) ?([a-z]*)$`)
 
 // parseQuantity reads a number and the unit after it, in any letter case.
 func parseQuantity(text string, unitValue func(unit string) (uint64, bool)) (*big.Rat, bool) {
@@ -32,15 +32,24 @@ func parseQuantity(text string, unitValue func(unit string) (uint64, bool)) (*bi
 	return number, number.Cmp(big.NewRat(math.MaxInt64, 2)) < 0
 }
 
-func parseRows(text string) (int64, error) {
-	rows, ok := parseQuantity(text, func(unit string) (uint64, bool) {
+// parseWhole reads a whole number, which may end in one of TeraGen's units.
+func parseWhole(text string) (int64, bool) {
+	n, ok := parseQuantity(text, func(unit string) (uint64, bool) {
 		value, ok := map[string]uint64{"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}[unit]
 		return value, ok
 	})
-	if !ok || !rows.IsInt() {
-		return 0, fmt.Errorf("%q is not a number of rows; write it as 10000000 or 10m (k, m, b and t are 10^3 to 10^12), which is 1 GB", text)
+	if !ok || !n.IsInt() {
+		return 0, false
 	}
-	return rows.Num().Int64(), nil
+	return n.Num().Int64(), true
+}
+
+func parseRows(text string) (int64, error) {
+	rows, ok := parseWhole(text)
+	if !ok {
+		return 0, fmt.Errorf("%q is not a number of rows; 1 GB is 10000000 rows, or 10m (k, m, b and t are 10^3 to 10^12)", text)
+	}
+	return rows, nil
 }
 
 // A size is a flag that holds a positive number of bytes.
@@ -71,8 +80,8 @@ func (*size) Type() string { return "SIZE" }
 type count int
 
 func (c *count) Set(text string) error {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 {
+	n, ok := parseWhole(text)
+	if !ok || n < 1 || strings.ContainsAny(text, "bB") { // 100B means bytes, not billions
 		return errors.New("write a whole number, 1 or more")
 	}
 	*c = count(n)
@@ -104,21 +113,39 @@ func (c *checksum) Set(text string) error {
 func (c *checksum) String() string { return string(*c) }
 func (*checksum) Type() string     { return "HEX" }
 
+// A directory is a flag that holds a local path.
+type directory string
+
+func (d *directory) Set(text string) error {
+	path, err := localPath(text)
+	*d = directory(path)
+	return err
+}
+
+func (d *directory) String() string { return string(*d) }
+func (*directory) Type() string     { return "DIR" }
+
 var scheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
 
-// localPaths strips file:// from paths, and refuses other URIs.
-func localPaths(args []string) ([]string, error) {
-	paths := make([]string, len(args))
+// localPath strips file:// from a path, and refuses other URIs.
+func localPath(text string) (string, error) {
+	prefix := scheme.FindString(text)
+	switch path := text[len(prefix):]; {
+	case text == "":
+		return "", errors.New("a path is empty")
+	case text == "-":
+		return "", errors.New("a job cannot use standard input or output; name a path, or write ./- for one called -")
+	case prefix == "", strings.EqualFold(prefix, "file://") && strings.HasPrefix(path, "/"):
+		return path, nil
+	}
+	return "", fmt.Errorf("%s is not a local path; write a plain path or file:///path", text)
+}
+
+func localPaths(args []string) (paths []string, err error) {
+	paths = make([]string, len(args))
 	for i, arg := range args {
-		switch prefix := scheme.FindString(arg); {
-		case arg == "":
-			return nil, errors.New("a path is empty")
-		case prefix == "":
-			paths[i] = arg
-		case strings.EqualFold(prefix, "file://") && strings.HasPrefix(arg[len(prefix):], "/"):
-			paths[i] = arg[len(prefix):]
-		default:
-			return nil, fmt.Errorf("%s is not a local path; write a plain path or file:///path", arg)
+		if paths[i], err = localPath(arg); err != nil {
+			return nil, err
 		}
 	}
 	return paths, nil
