@@ -16,7 +16,7 @@ func Formatter[T any]() (func(T) []byte, error) {
 	if _, ok := any(zero).(fmt.Stringer); ok {
 		var out []byte
 		return func(value T) []byte {
-			out = fmt.Append(out[:0], value)
+			out = append(out[:0], any(value).(fmt.Stringer).String()...) // fmt would print a panic as the text
 			return out
 		}, nil
 	}
