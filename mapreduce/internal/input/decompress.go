@@ -83,8 +83,10 @@ func (d *decompressed) fill(open func(io.Reader, int) (io.ReadCloser, error), so
 	half := min(len(buffer)/2, 256<<10)
 	for chunk, other := buffer[:half], buffer[half:2*half]; ; chunk, other = other, chunk {
 		n := 0
-		for read := 0; n < len(chunk) && err == nil; n += read {
+		for n < len(chunk) && err == nil {
+			var read int
 			read, err = plain.Read(chunk[n:])
+			n += read
 		}
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err

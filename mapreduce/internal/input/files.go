@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 )
 
 // A File is one input, as it was when the job was planned.
@@ -41,7 +43,7 @@ func List(paths []string) ([]File, error) {
 
 // expand prefers a path's literal meaning, so any file can be named.
 func expand(path string) ([]string, error) {
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENAMETOOLONG) {
 		return []string{path}, nil
 	}
 	var matches []string
@@ -55,16 +57,26 @@ func expand(path string) ([]string, error) {
 		}
 		return matches, nil
 	}
-	globbed, _ := filepath.Glob(path) // a bad pattern is a name that does not exist
-	for _, match := range globbed {
-		if !hidden(filepath.Base(match)) {
-			matches = append(matches, match)
-		}
+	if strings.ContainsAny(path, "*?[") {
+		pattern := filepath.Clean(path)
+		matches, _ = filepath.Glob(pattern) // a bad pattern is a name that does not exist
+		matches = slices.DeleteFunc(matches, func(match string) bool { return foundHidden(pattern, match) })
 	}
 	if len(matches) == 0 {
 		return nil, fmt.Errorf("input %s: %w; check the path", path, fs.ErrNotExist)
 	}
 	return matches, nil
+}
+
+// foundHidden reports whether a wildcard matched a hidden name at any depth,
+// such as the directory of an unfinished output.
+func foundHidden(pattern, match string) bool {
+	for ; pattern != match; pattern, match = filepath.Dir(pattern), filepath.Dir(match) {
+		if name := filepath.Base(match); hidden(name) && name != filepath.Base(pattern) {
+			return true
+		}
+	}
+	return false
 }
 
 func hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }

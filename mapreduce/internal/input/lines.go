@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/scheduler/dag"
@@ -121,7 +122,7 @@ func (s *lineScanner) finishLine(last []byte) bool {
 	if !s.join(last) {
 		return false
 	}
-	line := s.joined[:len(s.joined):len(s.joined)]
+	line := slices.Clip(s.joined)
 	s.joined = s.joined[:0]
 	if s.start == 0 {
 		if bytes.HasPrefix(line, []byte("\xff\xfe")) || bytes.HasPrefix(line, []byte("\xfe\xff")) {

@@ -31,31 +31,20 @@ func (f File) Work() int64 {
 // Small files share a split, and a compressed file is never divided. As in
 // Hadoop, a split grows by up to a tenth rather than leave a sliver.
 func Cut(files []File, size int64) []Split {
-	var splits []Split
-	var current Split
-	room := size
-	add := func(piece Piece, work int64) {
-		current = append(current, piece)
-		if room -= work; room <= size/10 {
-			splits, current, room = append(splits, current), nil, size
-		}
-	}
+	splits, room, sliver := []Split{nil}, size, size/10
 	for _, file := range files {
-		if file.Compressed() && file.Size > 0 {
-			add(Piece{file, 0, file.Size}, file.Work())
-			continue
-		}
-		for start := int64(0); start < file.Size; {
-			length := file.Size - start
-			if length-size/10 > room {
-				length = room
+		for rest := file; rest.Size > 0; {
+			if rest.Work()-sliver > room && room <= sliver {
+				splits, room = append(splits, nil), size
 			}
-			add(Piece{file, start, start + length}, length)
-			start += length
+			taken := rest
+			if !file.Compressed() && rest.Size-sliver > room {
+				taken.Size = room
+			}
+			start, last := file.Size-rest.Size, len(splits)-1
+			splits[last] = append(splits[last], Piece{file, start, start + taken.Size})
+			room, rest.Size = room-taken.Work(), rest.Size-taken.Size
 		}
-	}
-	if len(current) > 0 || len(splits) == 0 {
-		splits = append(splits, current)
 	}
 	return splits
 }
