@@ -3,6 +3,7 @@ package tera
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -55,7 +56,10 @@ func (b *Benchmark) add(name string, s mapreduce.Summary) {
 // makes in dir and removes again. It asks options for those of each phase as
 // that starts.
 func Bench(ctx context.Context, rows int64, dir string, options func(phase string) mapreduce.Options) (b Benchmark, err error) {
-	const prefix, maxProbe = ".sluice-bench-", 1 << 30
+	const prefix, maxProbe, maxRows = ".sluice-bench-", 1 << 30, math.MaxInt64 / 2 / RecordLength
+	if rows < 1 || rows > maxRows {
+		return b, fmt.Errorf("cannot sort %d rows; choose 1 to %d", rows, int64(maxRows))
+	}
 	b.Rows, b.Bytes = rows, rows*RecordLength
 	staging.Sweep(dir, prefix)
 	work, err := staging.MakeLocked(dir, prefix)

@@ -114,15 +114,19 @@ func faults(landmarks []mapreduce.Record[string, []byte]) []string {
 }
 
 func writeReport(ctx context.Context, v Validation, dir string) error {
-	lines := mapreduce.Generate(1, 0, func(_, _ int64, out *mapreduce.Emitter[string, string]) error {
-		out.Emit("checksum", v.Checksum)
-		for _, fault := range v.Faults {
-			out.Emit("error", fault)
+	lines := mapreduce.Generate(1, 0, func(_, _ int64, out *mapreduce.Emitter[int, string]) error {
+		out.Emit(0, "checksum\t"+v.Checksum)
+		for i, fault := range v.Faults {
+			out.Emit(1+i, "error\t"+fault)
 		}
 		return nil
 	})
 	// Hadoop's report is the output of one reducer, and scripts expect its name.
-	_, err := mapreduce.WriteText(mapreduce.Sort(lines, nil), dir).Run(ctx, mapreduce.Options{})
+	text := mapreduce.Map(mapreduce.Sort(lines, nil), func(_ int, line string, out *mapreduce.Emitter[string, mapreduce.None]) error {
+		out.Emit(line, mapreduce.None{})
+		return nil
+	})
+	_, err := mapreduce.WriteText(text, dir).Run(ctx, mapreduce.Options{})
 	return err
 }
 
