@@ -18,6 +18,10 @@ type attempt struct {
 	file string
 	err  error
 
+	// unreturned counts the calls from the job's functions into the engine that
+	// have not returned. Any left at the end were unwound by a panic.
+	unreturned int
+
 	// stop tells the source of the records that no more are wanted.
 	stop atomic.Bool
 
@@ -47,6 +51,7 @@ func (a *attempt) check(err error) {
 func (a *attempt) fail(err error) {
 	if a.err == nil {
 		a.err = err
+		a.stop.Store(true)
 	}
 	task.Abort(a.err)
 }
@@ -56,6 +61,15 @@ func (a *attempt) fail(err error) {
 func (a *attempt) confirm() {
 	a.check(a.err)
 	a.check(context.Cause(a.ctx))
+}
+
+// drain passes all the attempt's records to emit, or ends the attempt.
+func (each producer[K, V]) drain(a *attempt, emit func(K, V)) {
+	each(a, emit)
+	if a.confirm(); a.unreturned != 0 {
+		a.fail(errors.New("a function recovered from a panic that came through Emit or an iterator, which loses records; " +
+			"recover only in the function that panics"))
+	}
 }
 
 // once guards an iterator that would be silently empty the second time.

@@ -23,11 +23,10 @@ func Collect[K, V any](ctx context.Context, in Dataset[K, V], options Options) (
 			return err
 		}
 		return planOutput(p, in, func(a *attempt, _ direct.Arena, each producer[K, V]) {
-			each(a, codec.Encoding[K, V](func(key, value []byte) {
+			each.drain(a, codec.Encoding[K, V](func(key, value []byte) {
 				a.Payload = appendField(appendField(a.Payload, key), value)
 				a.OutputRecords++
 			}))
-			a.confirm()
 		})
 	})
 	var records []Record[K, V]

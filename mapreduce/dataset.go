@@ -9,7 +9,8 @@
 //
 // Keys and values that are shuffled may be numbers, bools, strings, []byte, and
 // structs and arrays of those. Keys sort by value, strings as unsigned bytes,
-// and structs field by field.
+// and structs field by field. Floats are equal only if their bits are, so -0 is
+// a key before 0.
 //
 // []byte is the raw level: a function receives the engine's own buffers, and
 // nothing is allocated or converted per record. It must not change those bytes,
@@ -21,7 +22,8 @@
 // A job's functions are called from many goroutines at once. They may see a
 // record more than once, because tasks are retried and inputs are sampled, so
 // they should have no effect but through their [Emitter]. An error or a panic
-// fails the attempt, and a task's fourth failure fails the job.
+// fails the attempt, and a task's fourth failure fails the job. So does a panic
+// that comes through [Emitter.Emit] or an iterator, even if it is recovered.
 package mapreduce
 
 import "iter"
@@ -44,7 +46,11 @@ type Emitter[K, V any] struct {
 
 // Emit adds a record, copying what it needs. If the job has failed, it ends the
 // calling function by a panic that the engine recovers.
-func (e *Emitter[K, V]) Emit(key K, value V) { e.emit(key, value) }
+func (e *Emitter[K, V]) Emit(key K, value V) {
+	e.attempt.unreturned++
+	e.emit(key, value)
+	e.attempt.unreturned--
+}
 
 // Count adds n to one of the job's counters, unless this attempt fails.
 func (e *Emitter[K, V]) Count(counter string, n int64) { e.attempt.count(counter, n) }
@@ -72,12 +78,14 @@ func MapAll[K, V, OutK, OutV any](in Dataset[K, V], fn func(records iter.Seq2[K,
 		a.check(fn(func(yield func(K, V) bool) {
 			a.once(&used)
 			wanted := true
+			a.unreturned++
 			each(a, func(key K, value V) {
 				if wanted && !yield(key, value) {
 					wanted = false
 					a.stop.Store(true)
 				}
 			})
+			a.unreturned--
 		}, out))
 	})
 }

@@ -21,8 +21,7 @@ func planRanges[K, V any](p *planner, upstream *pipeline[K, V], order func() shu
 	from := p.add(dag.Stage{Name: "sample", Tasks: 1, Inputs: upstream.Inputs}, upstream.operator(func(a *attempt, _ direct.Arena) {
 		a.samples = min(max(8*reducers, 64), 2048)
 		keys, sample := codec.New[K](), shuffle.NewSample(min(2*a.MaxRecord, 16<<20))
-		each(a, func(key K, _ V) { sample.Add(keys.Encode(key)) })
-		a.confirm()
+		each.drain(a, func(key K, _ V) { sample.Add(keys.Encode(key)) })
 		for _, cut := range sample.Cuts(reducers, order()) {
 			a.Payload = appendField(a.Payload, cut)
 		}

@@ -162,9 +162,10 @@ func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece in
 		Advance: func(n int) { a.Progress.Set(float64(read.Add(int64(n))) / float64(a.InputBytes)) },
 	}
 	for _, piece := range split {
-		if a.file = piece.Path; a.stop.Load() {
+		if a.stop.Load() {
 			break
 		}
+		a.file = piece.Path
 		a.check(readPiece(r, piece, max(quota, glimpse)))
 	}
 }

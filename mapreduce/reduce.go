@@ -34,12 +34,17 @@ func groupValues[V any](m *merged, used *bool) iter.Seq[V] {
 	values := codec.New[V]()
 	return func(yield func(V) bool) {
 		m.attempt.once(used)
-		for value, ok := m.NextValue(); ok; value, ok = m.NextValue() {
+		for {
+			m.attempt.unreturned++ // Compare or Group may panic
+			value, ok := m.NextValue()
+			if m.attempt.unreturned--; !ok {
+				m.attempt.check(m.Err())
+				return
+			}
 			if m.count(); !yield(values.Decode(value)) {
 				return
 			}
 		}
-		m.attempt.check(m.Err())
 	}
 }
 

@@ -129,7 +129,7 @@ func collect[K, V any](a *attempt, arena direct.Arena, each producer[K, V], how 
 	add := func(key, value []byte) { a.check(collector.Add(key, value)) }
 
 	if tableArena.Len() == 0 {
-		each(a, codec.Encoding[K, V](add))
+		each.drain(a, codec.Encoding[K, V](add))
 	} else {
 		keys := codec.New[K]()
 		table := fold.New(tableArena, how.Combine, func(key []byte, value V) { add(key, values.Encode(value)) })
@@ -137,10 +137,9 @@ func collect[K, V any](a *attempt, arena direct.Arena, each producer[K, V], how 
 		if !isString {
 			emit = func(key K, value V) { table.AddBytes(keys.Encode(key), value) }
 		}
-		each(a, emit)
+		each.drain(a, emit)
 		table.Flush()
 	}
-	a.confirm()
 	a.check(collector.Commit(a.Attempt.Task))
 	a.OutputRecords, a.OutputBytes = collector.Added()
 }

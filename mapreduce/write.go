@@ -118,8 +118,7 @@ func planFiles[K, V any](p *planner, in Dataset[K, V], dir string, format func(*
 		file, err := direct.Create(a.OutputPath, a.Queue, arena.Take(writeBehind(a.Env)))
 		a.check(err)
 		defer file.Close() //nolint:errcheck // Commit has synced it
-		each(a, format(a, file.Writer))
-		a.confirm()
+		each.drain(a, format(a, file.Writer))
 		a.check(file.Commit())
 		a.OutputBytes = file.Len()
 	})
