@@ -2,6 +2,7 @@ package mapreduce
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/sluice/sluice/mapreduce/internal/codec"
@@ -69,7 +70,8 @@ func Sort[K, V any](in Dataset[K, V], compare func(a, b K) int) Dataset[K, V] {
 // A shuffleSource is the start of a stage that reads a shuffle.
 type shuffleSource struct {
 	stage
-	order func() shuffle.Order
+	order  func() shuffle.Order
+	ranged bool // each partition is one of several ranges of the keys
 }
 
 // merged is one partition being read by an attempt.
@@ -96,22 +98,31 @@ func (m *merged) checkIn() {
 	m.attempt.confirm()
 }
 
-// read passes consume the attempt's partition or, for a sample, the starts of
-// several.
+// read passes consume the attempt's partition or, for a sample, part of several.
 func (src *shuffleSource) read(a *attempt, consume func(*merged)) {
-	first, end, step, quota := a.Attempt.Task, a.Attempt.Task+1, 1, 1<<62
-	if a.samples > 0 {
-		const partitions, keysPerGlimpse = 16, 256
-		first, end, step = 0, src.Tasks, max(src.Tasks/partitions, 1)
-		quota = a.samples * keysPerGlimpse / min(src.Tasks, partitions)
+	const all, glimpses, keysPerGlimpse = math.MaxInt, 16, 256
+	switch wanted := a.samples * keysPerGlimpse; {
+	case wanted == 0:
+		src.readPartition(a, a.Attempt.Task, all, consume)
+	case src.ranged:
+		for partition := 0; partition < src.Tasks; partition += max(src.Tasks/glimpses, 1) {
+			src.readPartition(a, partition, wanted/min(src.Tasks, glimpses), consume)
+		}
+	default:
+		// Each partition spans all the keys, and starts with the least of them.
+		for partition := 0; partition < src.Tasks && wanted > 0; partition++ {
+			wanted -= src.readPartition(a, partition, all, consume)
+		}
 	}
-	for partition := first; partition < end; partition += step {
-		func() {
-			merger, err := a.Node.Merge(a.ctx, a.Shuffles[src.Inputs[0].From], partition, src.order(), a.Arena)
-			a.check(err)
-			defer merger.Close()
-			consume(&merged{merger, a, quota})
-			a.check(merger.Err())
-		}()
-	}
+}
+
+// readPartition returns about how many keys it read, of at most quota.
+func (src *shuffleSource) readPartition(a *attempt, partition, quota int, consume func(*merged)) int {
+	merger, err := a.Node.Merge(a.ctx, a.Shuffles[src.Inputs[0].From], partition, src.order(), a.Arena)
+	a.check(err)
+	defer merger.Close()
+	m := &merged{merger, a, quota}
+	consume(m)
+	a.check(merger.Err())
+	return quota - m.quota
 }

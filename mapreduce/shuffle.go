@@ -50,6 +50,11 @@ func (s Shuffle[K, V]) order() shuffle.Order {
 	return order
 }
 
+// ranged reports whether the keys are divided into ranges.
+func (s Shuffle[K, V]) ranged(reducers int) bool {
+	return reducers > 1 && s.Partition == nil && (s.TotalOrder || s.Compare != nil || s.Group != nil)
+}
+
 func overBytes[T, R any](fn func(a, b T) R) func(a, b []byte) R {
 	if fn == nil {
 		return nil
@@ -82,7 +87,7 @@ func planShuffle[K, V any](p *planner, d demand, in Dataset[K, V], how Shuffle[K
 		collect(a, arena, upstream.each, how, partitioner(a))
 	}))
 	p.addShuffle(from, spec)
-	return shuffleSource{order: how.order, stage: stage{
+	return shuffleSource{order: how.order, ranged: how.ranged(spec.Partitions), stage: stage{
 		Stage:      dag.Stage{Name: "reduce", Tasks: spec.Partitions, Inputs: []dag.Edge{{From: from, Kind: dag.Shuffle}}},
 		filePrefix: "part-r-", bytes: upstream.bytes, exact: spec.Exact,
 		memory: mergeMemory,
@@ -106,7 +111,7 @@ func planPartitioner[K, V any](p *planner, upstream *pipeline[K, V], how Shuffle
 		}
 	case reducers == 1:
 		return func(*attempt) shuffle.Partitioner { return shuffle.ByRange(nil, shuffle.Order{}) }
-	case how.TotalOrder || how.Compare != nil || how.Group != nil:
+	case how.ranged(reducers):
 		return planRanges(p, upstream, how.order, reducers)
 	}
 	hash := codec.New[K]().Hash()

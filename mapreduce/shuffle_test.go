@@ -99,6 +99,8 @@ func TestRangesDivideSortedInputEvenly(t *testing.T) {
 	path := writeFile(t, t.TempDir(), "input", text.String())
 	for name, in := range map[string]mapreduce.Dataset[int64, int64]{
 		"generated": numbers(rows),
+		"reduced":   mapreduce.Reduce(numbers(rows), mapreduce.Shuffle[int64, int64]{}, sum),
+		"sorted":    mapreduce.Sort(numbers(rows), nil),
 		"lines":     convert(mapreduce.ReadLines[[]byte](path), func(offset int64, _ []byte) (int64, int64) { return offset, 1 }),
 	} {
 		shares, _ := collect(t, mapreduce.MapAll(mapreduce.Sort(in, nil), countRecords), smallWith(0, reducers))
