@@ -3,7 +3,6 @@ package mapreduce_test
 import (
 	"context"
 	"fmt"
-	"iter"
 	"log"
 	"slices"
 
@@ -22,9 +21,9 @@ func Example_wordCount() {
 		})
 	add := mapreduce.Shuffle[string, int]{Combine: func(a, b int) int { return a + b }}
 	totals := mapreduce.Reduce(words, add,
-		func(word string, counts iter.Seq[int], out *mapreduce.Emitter[string, int]) error {
+		func(word string, counts mapreduce.Values[int], out *mapreduce.Emitter[string, int]) error {
 			total := 0
-			for count := range counts {
+			for count := range counts.All() {
 				total += count
 			}
 			out.Emit(word, total)
@@ -67,8 +66,8 @@ func Example_secondarySort() {
 	})
 	byStation := mapreduce.Shuffle[key, float64]{Group: func(a, b key) bool { return a.Station == b.Station }}
 	days := mapreduce.Reduce(in, byStation,
-		func(first key, degrees iter.Seq[float64], out *mapreduce.Emitter[string, string]) error {
-			out.Emit(first.Station, fmt.Sprint(slices.Collect(degrees)))
+		func(first key, degrees mapreduce.Values[float64], out *mapreduce.Emitter[string, string]) error {
+			out.Emit(first.Station, fmt.Sprint(slices.Collect(degrees.All())))
 			return nil
 		})
 

@@ -84,7 +84,7 @@ func TestEveryFunctionMayFailTheJob(t *testing.T) {
 		"Generate": mapreduce.Generate(1, 1, func(_, _ int64, _ numbersOut) error { return errUser }),
 		"Map":      mapreduce.Map(twice, func(_, _ int64, _ numbersOut) error { return errUser }),
 		"MapAll":   mapreduce.MapAll(twice, func(iter.Seq2[int64, int64], numbersOut) error { return errUser }),
-		"Reduce":   mapreduce.Reduce(twice, byNumber{}, func(int64, iter.Seq[int64], numbersOut) error { return errUser }),
+		"Reduce":   mapreduce.Reduce(twice, byNumber{}, func(int64, mapreduce.Values[int64], numbersOut) error { return errUser }),
 	} {
 		t.Run(name, func(t *testing.T) {
 			if err := failure(t.Context(), t, in, small); !errors.Is(err, errUser) {
@@ -189,7 +189,7 @@ func TestRecoveringAnotherFunctionsPanicFailsTheJob(t *testing.T) {
 			})
 		}),
 		"Group": mapreduce.Reduce(numbers(10), byNumber{Group: func(_, _ int64) bool { return curse(grouped.Add(1)%7) >= 0 }},
-			func(key int64, values iter.Seq[int64], out numbersOut) error {
+			func(key int64, values mapreduce.Values[int64], out numbersOut) error {
 				return shrug(func() { _ = sum(key, values, out) })
 			}),
 	} {
@@ -202,9 +202,9 @@ func TestRecoveringAnotherFunctionsPanicFailsTheJob(t *testing.T) {
 }
 
 func TestAFunctionMayRecoverItsOwnPanic(t *testing.T) {
-	got, _ := collect(t, mapreduce.Reduce(numbers(3), byNumber{}, func(key int64, values iter.Seq[int64], out numbersOut) error {
+	got, _ := collect(t, mapreduce.Reduce(numbers(3), byNumber{}, func(key int64, values mapreduce.Values[int64], out numbersOut) error {
 		return shrug(func() {
-			for value := range values {
+			for value := range values.All() {
 				out.Emit(key, value/(key-1))
 			}
 		})
@@ -281,7 +281,7 @@ func TestMistakesInAJob(t *testing.T) {
 		"has no output":                      runError(mapreduce.WriteText(three, "")),
 		"3 bytes is not whole records":       runError(mapreduce.WriteBatches(layout, from(record(mapreduce.None{}, []byte("123"))), path+".out")),
 		"iterator of records was ranged over twice": failure(ctx, t, mapreduce.Reduce(three, byNumber{},
-			func(key int64, values iter.Seq[int64], out numbersOut) error {
+			func(key int64, values mapreduce.Values[int64], out numbersOut) error {
 				return errors.Join(sum(key, values, out), sum(key, values, out))
 			}), small),
 		"ranged over twice": failure(ctx, t, mapreduce.MapAll(three, func(records iter.Seq2[int64, int64], out *mapreduce.Emitter[int, int]) error {

@@ -3,7 +3,6 @@ package mapreduce_test
 import (
 	"flag"
 	"fmt"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,9 +94,9 @@ func numbers(rows int64) mapreduce.Dataset[int64, int64] {
 
 func add(a, b int64) int64 { return a + b }
 
-func sum[K any](key K, values iter.Seq[int64], out *mapreduce.Emitter[K, int64]) error {
+func sum[K any](key K, values mapreduce.Values[int64], out *mapreduce.Emitter[K, int64]) error {
 	var total int64
-	for value := range values {
+	for value := range values.All() {
 		total += value
 	}
 	out.Emit(key, total)
@@ -105,7 +104,7 @@ func sum[K any](key K, values iter.Seq[int64], out *mapreduce.Emitter[K, int64])
 }
 
 // taskOf emits each key with the number of the reducer that it reached.
-func taskOf[K, V any](key K, _ iter.Seq[V], out *mapreduce.Emitter[K, int]) error {
+func taskOf[K, V any](key K, _ mapreduce.Values[V], out *mapreduce.Emitter[K, int]) error {
 	out.Emit(key, out.Task())
 	return nil
 }

@@ -3,7 +3,6 @@ package mapreduce_test
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -24,8 +23,8 @@ func numberedLines(rows int) (lines []string) {
 func TestRawBytesAllocateNothingPerRecord(t *testing.T) {
 	type bytesOut = *mapreduce.Emitter[[]byte, []byte]
 	layout := mapreduce.Layout{KeyLength: 8, RecordLength: 16}
-	identity := func(key []byte, values iter.Seq[[]byte], out bytesOut) error {
-		for value := range values {
+	identity := func(key []byte, values mapreduce.Values[[]byte], out bytesOut) error {
+		for value := range values.All() {
 			out.Emit(key, value)
 		}
 		return nil
@@ -40,6 +39,9 @@ func TestRawBytesAllocateNothingPerRecord(t *testing.T) {
 		"map and reduce a few groups": func(input, output string) *mapreduce.Job {
 			in := convert(mapreduce.ReadLines[[]byte](input), func(_ int64, line []byte) ([]byte, []byte) { return line[6:7], line })
 			return mapreduce.WriteText(mapreduce.Reduce(in, mapreduce.Shuffle[[]byte, []byte]{}, identity), output)
+		},
+		"reduce a group for each record": func(input, output string) *mapreduce.Job {
+			return mapreduce.WriteFixed(mapreduce.Reduce(mapreduce.ReadFixed(layout, input), mapreduce.Shuffle[[]byte, []byte]{}, identity), output)
 		},
 	} {
 		allocations := func(rows int) int64 {
@@ -72,8 +74,8 @@ func TestStringsMayBeKept(t *testing.T) {
 		return line[:8], line[8:]
 	})
 	collect(t, mapreduce.Reduce(halves, mapreduce.Shuffle[string, string]{},
-		func(key string, values iter.Seq[string], _ *mapreduce.Emitter[int, int]) error {
-			for value := range values {
+		func(key string, values mapreduce.Values[string], _ *mapreduce.Emitter[int, int]) error {
+			for value := range values.All() {
 				reduced = append(reduced, record(key, value))
 			}
 			return nil

@@ -236,8 +236,8 @@ func TestSortFixed(t *testing.T) {
 func TestReduceSeesEveryValue(t *testing.T) {
 	forAll(t, func(c trial) {
 		got := run(c, mapreduce.Reduce(c.input(), mapreduce.Shuffle[string, string]{},
-			func(key string, values iter.Seq[string], out *mapreduce.Emitter[string, string]) error {
-				for _, value := range slices.Collect(values) {
+			func(key string, values mapreduce.Values[string], out *mapreduce.Emitter[string, string]) error {
+				for _, value := range slices.Collect(values.All()) {
 					out.Emit(key, value)
 				}
 				return nil
@@ -253,10 +253,10 @@ func TestReduceMayLeaveValuesUnread(t *testing.T) {
 			want[p.Key] = min(want[p.Key]+1, len(p.Key)%3)
 		}
 		got := run(c, mapreduce.Reduce(c.input(), mapreduce.Shuffle[string, string]{TotalOrder: true},
-			func(key string, values iter.Seq[string], out *mapreduce.Emitter[string, int]) error {
+			func(key string, values mapreduce.Values[string], out *mapreduce.Emitter[string, int]) error {
 				read := 0
 				if wanted := len(key) % 3; wanted > 0 {
-					for range values {
+					for range values.All() {
 						if read++; read == wanted {
 							break
 						}
@@ -286,9 +286,9 @@ func checkFold[V any](t *testing.T, parse func(string) V, fold func(a, b V) V) {
 		in := convert(c.input(), func(key, value string) (string, V) { return key, parse(value) })
 		for _, combine := range []func(a, b V) V{nil, fold} {
 			got := run(c, mapreduce.Reduce(in, mapreduce.Shuffle[string, V]{Combine: combine},
-				func(key string, values iter.Seq[V], out *mapreduce.Emitter[string, string]) error {
+				func(key string, values mapreduce.Values[V], out *mapreduce.Emitter[string, string]) error {
 					total := parse("")
-					for value := range values {
+					for value := range values.All() {
 						total = fold(total, value)
 					}
 					out.Emit(key, fmt.Sprintf("%x", any(total)))
@@ -382,9 +382,9 @@ func TestSecondarySort(t *testing.T) {
 		in := convert(c.input(), func(name, value string) (key, pair) { return key{name, 100 - len(value)}, record("", value) })
 		for _, partition := range []func(key, int) int{nil, func(k key, n int) int { return len(k.Name) % n }} {
 			how := mapreduce.Shuffle[key, pair]{Group: func(a, b key) bool { return a.Name == b.Name }, Partition: partition}
-			got := run(c, mapreduce.Reduce(in, how, func(first key, values iter.Seq[pair], out *mapreduce.Emitter[string, string]) error {
+			got := run(c, mapreduce.Reduce(in, how, func(first key, values mapreduce.Values[pair], out *mapreduce.Emitter[string, string]) error {
 				var list []int
-				for value := range values {
+				for value := range values.All() {
 					list = append(list, 100-len(value.Value))
 				}
 				out.Emit(first.Name, fmt.Sprint(first.Rank, list))

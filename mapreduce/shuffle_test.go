@@ -55,9 +55,9 @@ func TestAGroupMayBeLargerThanMemory(t *testing.T) {
 		return nil
 	})
 	counts := mapreduce.Reduce(in, mapreduce.Shuffle[string, string]{},
-		func(key string, values iter.Seq[string], out *mapreduce.Emitter[string, [20]int]) error {
+		func(key string, values mapreduce.Values[string], out *mapreduce.Emitter[string, [20]int]) error {
 			var letters [20]int
-			for value := range values {
+			for value := range values.All() {
 				letters[value[0]-'a'] += strings.Count(value, value[:1])
 			}
 			out.Emit(key, letters)

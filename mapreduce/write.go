@@ -115,7 +115,7 @@ func planFiles[K, V any](p *planner, in Dataset[K, V], dir string, format func(*
 		return err
 	}
 	return planOutput(p, in, func(a *attempt, arena direct.Arena, each producer[K, V]) {
-		file, err := direct.Create(a.OutputPath, a.Queue, arena.Take(writeBehind(a.Env)))
+		file, err := direct.Create(a.OutputPath, dir, a.Queue, arena.Take(writeBehind(a.Env)))
 		a.check(err)
 		defer file.Close() //nolint:errcheck // Commit has synced it
 		each.drain(a, format(a, file.Writer))

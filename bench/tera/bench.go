@@ -64,7 +64,7 @@ func Bench(ctx context.Context, rows int64, dir string, options func(phase strin
 	staging.Sweep(dir, prefix)
 	work, err := staging.MakeLocked(dir, prefix)
 	if err != nil {
-		return b, fmt.Errorf("cannot work in %s: %w; name a directory that you can write to", dir, err)
+		return b, fmt.Errorf("cannot work in %s: %w; name a directory that you can write to", dir, direct.Cause(err))
 	}
 	defer work.Close()              //nolint:errcheck // it is only a lock
 	defer os.RemoveAll(work.Name()) //nolint:errcheck // the next run sweeps what is left

@@ -53,7 +53,7 @@ func TestWhatIsWrittenIsReadBackInAnyRange(t *testing.T) {
 		buffer := memory[:rapid.IntRange(2, 64).Draw(t, "blocks")*direct.Align]
 
 		var queue direct.Queue
-		out, err := direct.Create(path, &queue, buffer)
+		out, err := direct.Create(path, "file", &queue, buffer)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -149,7 +149,7 @@ func TestARefusedRequestIsRepeatedWithoutDirectIO(t *testing.T) {
 }
 
 func TestCreateRefusesAnExistingFile(t *testing.T) {
-	if _, err := direct.Create(t.TempDir(), new(direct.Queue), nil); !errors.Is(err, fs.ErrExist) {
+	if _, err := direct.Create(t.TempDir(), "file", new(direct.Queue), nil); !errors.Is(err, fs.ErrExist) {
 		t.Fatalf("err = %v, want %v", err, fs.ErrExist)
 	}
 }

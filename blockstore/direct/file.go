@@ -13,6 +13,7 @@ import (
 // through the page cache if not. Callers align their requests either way.
 type File struct {
 	file   *os.File
+	name   string // in errors
 	fd     int
 	direct atomic.Bool
 }
@@ -27,7 +28,7 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	info, err := file.Stat()
-	return adopt(file, err == nil && info.Size() >= smallFile), nil
+	return adopt(file, path, err == nil && info.Size() >= smallFile), nil
 }
 
 // CreateUnnamed creates a file in dir that has no name, so that its space is
@@ -35,7 +36,7 @@ func Open(path string) (*File, error) {
 func CreateUnnamed(dir string) (*File, error) {
 	file, err := os.OpenFile(dir, os.O_RDWR|unix.O_TMPFILE, 0o600)
 	if err == nil {
-		return adopt(file, true), nil
+		return adopt(file, dir, true), nil
 	}
 	if file, err = os.CreateTemp(dir, ".sluice-scratch-"); err != nil {
 		return nil, err
@@ -43,13 +44,13 @@ func CreateUnnamed(dir string) (*File, error) {
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return adopt(file, true), nil
+	return adopt(file, dir, true), nil
 }
 
 // adopt asks for O_DIRECT after opening, because a refused open would still
 // have created the file.
-func adopt(file *os.File, direct bool) *File {
-	f := &File{file: file, fd: int(file.Fd())}
+func adopt(file *os.File, name string, direct bool) *File {
+	f := &File{file: file, name: name, fd: int(file.Fd())}
 	if direct {
 		_, err := unix.FcntlInt(uintptr(f.fd), unix.F_SETFL, unix.O_DIRECT)
 		f.direct.Store(err == nil)
@@ -82,7 +83,16 @@ func (f *File) transfer(op string, call func(int, []byte, int64) (int, error), p
 }
 
 func (f *File) failed(op string, err error) error {
-	return &os.PathError{Op: op, Path: f.file.Name(), Err: err}
+	return &os.PathError{Op: op, Path: f.name, Err: err}
+}
+
+// Cause strips the operation and the path from a file system's error, for a
+// caller that can name them better.
+func Cause(err error) error {
+	if inner, ok := errors.AsType[*os.PathError](err); ok {
+		return inner.Err
+	}
+	return err
 }
 
 // ReadAt implements [io.ReaderAt].
@@ -130,7 +140,12 @@ func (f *File) Punch(off, size int64) {
 }
 
 // Sync makes the file's writes durable, which O_DIRECT alone does not.
-func (f *File) Sync() error { return f.file.Sync() }
+func (f *File) Sync() error {
+	if err := f.file.Sync(); err != nil {
+		return f.failed("sync", Cause(err))
+	}
+	return nil
+}
 
 // Close closes the file. No request may be in flight.
 func (f *File) Close() error { return f.file.Close() }

@@ -12,12 +12,13 @@ type Output struct {
 }
 
 // Create creates a file that must not exist yet. Its writes wait in buffer.
-func Create(path string, queue *Queue, buffer []byte) (*Output, error) {
+// Errors call it name, since a path that is to be renamed would only puzzle.
+func Create(path, name string, queue *Queue, buffer []byte) (*Output, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return nil, err
+		return nil, &os.PathError{Op: "create", Path: name, Err: Cause(err)}
 	}
-	growing := &growingFile{File: adopt(file, true)}
+	growing := &growingFile{File: adopt(file, name, true)}
 	return &Output{NewWriter(growing, queue, buffer), growing}, nil
 }
 
@@ -27,7 +28,7 @@ func (o *Output) Commit() error {
 		return err
 	}
 	if err := o.file.file.Truncate(o.Len()); err != nil {
-		return err
+		return o.file.failed("truncate", Cause(err))
 	}
 	return o.file.Sync()
 }

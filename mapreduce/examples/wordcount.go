@@ -2,11 +2,7 @@
 // command runs them, and they use nothing but the public API.
 package examples
 
-import (
-	"iter"
-
-	"github.com/sluice/sluice/mapreduce"
-)
+import "github.com/sluice/sluice/mapreduce"
 
 // WordCount writes each word of the inputs with the number of times it occurs.
 func WordCount(inputs []string, output string) *mapreduce.Job {
@@ -19,9 +15,9 @@ func WordCount(inputs []string, output string) *mapreduce.Job {
 		})
 	add := mapreduce.Shuffle[string, int64]{Combine: func(a, b int64) int64 { return a + b }}
 	totals := mapreduce.Reduce(words, add,
-		func(word string, counts iter.Seq[int64], out *mapreduce.Emitter[string, int64]) error {
+		func(word string, counts mapreduce.Values[int64], out *mapreduce.Emitter[string, int64]) error {
 			var total int64
-			for count := range counts {
+			for count := range counts.All() {
 				total += count
 			}
 			out.Emit(word, total)

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice/sluice/blockstore/direct"
 )
 
 const prefix = ".sluice-staging-"
@@ -56,10 +58,7 @@ func Begin(target string) (*Dir, error) {
 			return &Dir{target: target, path: lock.Name(), lock: lock}, nil
 		}
 	}
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err // the hidden name would only puzzle
-	}
-	return nil, fmt.Errorf("create output %s: %w; choose a place that you can write to", target, err)
+	return nil, fmt.Errorf("create output %s: %w; choose a place that you can write to", target, direct.Cause(err))
 }
 
 // MakeLocked creates a directory in parent whose name starts with prefix.

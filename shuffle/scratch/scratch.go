@@ -25,7 +25,7 @@ type Dir struct {
 func Open(path string) (*Dir, error) {
 	file, err := direct.CreateUnnamed(path)
 	if err != nil {
-		return nil, fmt.Errorf("use %s for scratch space: %w; name a directory that you can write to", path, err)
+		return nil, fmt.Errorf("use %s for scratch space: %w; name a directory that you can write to", path, direct.Cause(err))
 	}
 	return &Dir{path: path, file: file}, nil
 }

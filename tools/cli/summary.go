@@ -47,7 +47,7 @@ func printSummary(w io.Writer, s mapreduce.Summary) {
 		tasks = append(tasks, plural(int64(s.FailedAttempts), "failed attempt"))
 	}
 	row(w, "tasks", append(tasks, fmt.Sprintf("%d at a time", s.Budget.Workers))...)
-	memory := []string{binary(s.Budget.Memory), binary(s.Budget.TaskMemory) + " a task"}
+	memory := []string{"up to " + binary(s.Budget.Memory), binary(s.Budget.TaskMemory) + " a task"}
 	if s.Runs > 0 {
 		memory = append(memory, binary(s.Budget.SortBuffer)+" sorted at a time")
 	}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/sluice/sluice/blockstore/direct"
 )
 
 // A File is one input, as it was when the job was planned.
@@ -109,8 +111,5 @@ func appendFiles(files []File, path string, named bool) ([]File, error) {
 }
 
 func unreadable(path string, err error) error {
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
-	return fmt.Errorf("input %s: %w; check the path and its permissions", path, err)
+	return fmt.Errorf("input %s: %w; check the path and its permissions", path, direct.Cause(err))
 }
