@@ -2,7 +2,7 @@
 //
 // A run is a sequence of frames, and a frame never holds two partitions:
 //
-//	| CRC32C (4) | version (1) | codec (1) | stored size (2) | payload |
+//	| CRC-32 (4) | version (1) | codec (1) | stored size (2) | payload |
 //
 // Integers are little-endian. The payload is at most [Size] bytes of records,
 // raw (codec 0) or as one LZ4 block (codec 1). The CRC covers everything after
@@ -39,11 +39,11 @@ type Position struct {
 	Offset int64
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
+// checksum is IEEE's because its code reads memory in one stream, where that of
+// CRC32C reads three and waits half as long again for a frame that is not cached.
 func checksum(at Position, header, payload []byte) uint32 {
 	seed := uint32((at.Run + uint64(at.Offset)) * 0x9e3779b97f4a7c15 >> 32)
-	return crc32.Update(crc32.Update(seed, castagnoli, header[4:headerSize]), castagnoli, payload)
+	return crc32.Update(crc32.Update(seed, crc32.IEEETable, header[4:headerSize]), crc32.IEEETable, payload)
 }
 
 // Bound returns the most space that rawSize bytes of records can take when
