@@ -109,15 +109,15 @@ func run(ctx context.Context, options Options, plan func(*planner) error) (Summa
 	if err := plan(p); err != nil {
 		return Summary{}, nil, err
 	}
-	budget.Divide(p.shuffled, p.partitions, options.SortBuffer)
+	p.budget.Divide(p.shuffled, p.partitions, options.SortBuffer)
 	report, err := embedded.Run(ctx, p.job, embedded.Options{
-		Budget: budget, Compression: options.Compression, Scratch: options.Scratch, Progress: options.Progress,
+		Budget: p.budget, Compression: options.Compression, Scratch: options.Scratch, Progress: options.Progress,
 	})
 	if err != nil {
 		return Summary{}, nil, err
 	}
 	summary := summarize(report, p.source)
 	summary.Seconds, summary.CPUSeconds = time.Since(start).Seconds(), (cpuTime() - cpu).Seconds()
-	summary.Budget, summary.Compression = budget, options.Compression
+	summary.Budget, summary.Compression = p.budget, options.Compression
 	return summary, report.Payloads, nil
 }

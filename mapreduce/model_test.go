@@ -34,8 +34,8 @@ type trial struct {
 
 func forAll(t *testing.T, property func(trial)) {
 	t.Parallel()
-	tempDir, spills := t.TempDir, 0
-	rapid.Check(t, func(t *rapid.T) {
+	tempDir, spills, spillingOneIn := t.TempDir, 0, 3
+	try := func(t *rapid.T) {
 		dir := tempDir()
 		defer func() { must(t, os.RemoveAll(dir)) }()
 		// One seed makes every choice, because rapid's own favour the small.
@@ -43,7 +43,7 @@ func forAll(t *testing.T, property func(trial)) {
 		random := rand.New(rand.NewChaCha8(seed))
 		c := trial{T: t, options: randomOptions(random), dir: dir, spills: &spills}
 		rows := oneOf(random, 0, 3, 500, 8000, 8000, 8000)
-		if random.IntN(3) == 0 {
+		if random.IntN(spillingOneIn) == 0 {
 			// This sort buffer leaves the runs half a megabyte.
 			c.options.Memory, c.options.Workers, c.options.SortBuffer, rows = 8*mib, 1, 6*mib, 10_000
 		}
@@ -51,7 +51,11 @@ func forAll(t *testing.T, property func(trial)) {
 		c.options.Scratch = dir
 		t.Logf("%d records, options %+v", len(c.pairs), c.options)
 		property(c)
-	})
+	}
+	if rapid.Check(t, try); spills == 0 { // a few seeds choose no such job
+		spillingOneIn = 1
+		rapid.Check(t, try)
+	}
 	if spills == 0 {
 		t.Error("no job spilled and merged")
 	}
@@ -62,11 +66,11 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 func randomOptions(random *rand.Rand) mapreduce.Options {
 	memory := oneOf(random, 8, 8, 9, 16, 64)
 	return mapreduce.Options{
-		Memory:      int64(memory) * mib,
+		Memory:      int64(memory)*mib + random.Int64N(mib),
 		Workers:     random.IntN(1 + min(memory/5, 4)),
 		Maps:        oneOf(random, 0, 1, 3, 17),
 		Reducers:    oneOf(random, 0, 1, 2, 5, 13),
-		SortBuffer:  oneOf[int64](random, 0, 20_000, 100_000, mib, 6*mib),
+		SortBuffer:  oneOf[int64](random, 0, 20_000+random.Int64N(1000), 100_000+random.Int64N(1000), mib, 6*mib),
 		Compression: oneOf(random, mapreduce.CompressAuto, mapreduce.CompressLZ4, mapreduce.CompressNone),
 	}
 }

@@ -104,6 +104,7 @@ type fileSource struct {
 	stage
 	files      []input.File
 	splits     []input.Split
+	maxWindow  int
 	compressed bool // any of the files
 }
 
@@ -115,6 +116,12 @@ func (p *planner) files(paths []string, d demand) (src fileSource, err error) {
 		src.bytes += file.Work()
 		src.compressed = src.compressed || file.Compressed()
 	}
+	heap := input.HeapFor(src.files)
+	if err := p.budget.ReserveHeap(heap.List, heap.PerTask); err != nil {
+		return src, fmt.Errorf("read the input: %w", err)
+	}
+	src.maxWindow = heap.MaxWindow
+
 	// Opening a file takes as long as reading this much of it.
 	const openCost, leastSplit, waves = 32 << 10, 1 << 20, 4
 	tasks := cmp.Or(p.options.Maps, p.tasks(src.bytes+openCost*int64(len(src.files)), leastSplit, waves, d))
@@ -124,24 +131,16 @@ func (p *planner) files(paths []string, d demand) (src fileSource, err error) {
 	}
 	src.splits = input.Cut(src.files, size)
 	src.Stage, src.filePrefix = dag.Stage{Name: mapStage, Tasks: len(src.splits)}, "part-m-"
-	src.memory = func(env task.Env) int {
-		memory := readAhead(env.MaxRecord) + direct.RoundUp(env.MaxRecord)
-		if src.compressed {
-			memory += window(env.MaxRecord) // left untouched, to make up for the decompressor's heap
-		}
-		return memory
-	}
+	src.memory = func(env task.Env) int { return readAhead(env.MaxRecord) + direct.RoundUp(env.MaxRecord) }
 	return src, nil
 }
 
-// A task's memory is sixteen times its largest record.
+// readAhead is at most an eighth of a task's memory.
 func readAhead(maxRecord int) int { return direct.RoundDown(min(2*maxRecord, 8<<20)) }
-func window(maxRecord int) int    { return 4 * maxRecord }
 
 // read calls readPiece for each piece of the attempt's input. That may stop
 // after quota bytes.
 func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece input.Piece, quota int64) error) {
-	const usualWindow = 8 << 20 // zstd's, unless it is told otherwise
 	buffer := a.Arena.Take(readAhead(a.MaxRecord))
 	split, quota := input.Split(nil), int64(1<<62)
 	if a.samples == 0 {
@@ -158,7 +157,7 @@ func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece in
 	var read atomic.Int64
 	a.InputBytes = split.Size()
 	r := &input.Reader{
-		Queue: a.Queue, Buffer: buffer, Spare: a.Arena.Take(a.MaxRecord), MaxWindow: max(window(a.MaxRecord), usualWindow),
+		Queue: a.Queue, Buffer: buffer, Spare: a.Arena.Take(a.MaxRecord), MaxWindow: src.maxWindow,
 		Advance: func(n int) { a.Progress.Set(float64(read.Add(int64(n))) / float64(a.InputBytes)) },
 	}
 	for _, piece := range split {

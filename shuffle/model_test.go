@@ -45,7 +45,7 @@ func drawShuffle(t *rapid.T, order shuffle.Order, value func(*rand.Rand) string)
 	partitions := rapid.SampledFrom([]int{1, 3, 8, 200}).Draw(t, "partitions")
 	r := newRig(shuffle.Config{
 		Memory:      rapid.SampledFrom([]int64{0, 100 << 10, 1 << 30}).Draw(t, "memory"),
-		SortBuffer:  rapid.SampledFrom([]int{0, 1 << 10, 8 << 10, 64 << 10}).Draw(t, "sort buffer"),
+		SortBuffer:  rapid.OneOf(rapid.Just(0), rapid.IntRange(1<<10, 64<<10)).Draw(t, "sort buffer"),
 		Compression: shuffle.Compression(rapid.IntRange(0, 2).Draw(t, "compression")),
 	}, shuffle.Spec{Partitions: partitions}, rapid.SampledFrom([]int{minArena, 8 << 20}).Draw(t, "arena"))
 	r.order = order

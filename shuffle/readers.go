@@ -90,6 +90,7 @@ func (n *Node) open(segments []Segment, arena direct.Arena) *readers {
 			// Twice the aligned span lets a small segment arrive in one request.
 			size := min(int64(share), 2*(direct.RoundUp(s.End)-direct.RoundDown(s.Start)))
 			ahead := direct.NewReader(s.Source, direct.Range{Start: s.Start, End: s.End}, n.config.Queue, arena.Take(int(size)))
+			ahead.ReadAhead()
 			in.ahead = append(in.ahead, ahead)
 			stored.Source = ahead
 		}

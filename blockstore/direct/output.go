@@ -51,7 +51,9 @@ func (f *growingFile) WriteAt(p []byte, off int64) (int, error) {
 	const maxStep = 64 << 20
 	f.mu.Lock()
 	if end := off + int64(len(p)); off > 0 && end > f.allocated {
-		end += min(end, maxStep)
+		// Space that is taken ahead and never written must not starve other files.
+		free, _ := FreeSpace(f.file.Name())
+		end += min(end, maxStep, free/1024)
 		_ = f.Allocate(f.allocated, end-f.allocated) // the write itself may still fit
 		f.allocated = end
 	}

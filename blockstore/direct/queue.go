@@ -61,15 +61,27 @@ func (q *Queue) submit(r *request) {
 
 func (q *Queue) work() {
 	for r := q.take(); r != nil; r = q.take() {
-		if r.src != nil {
-			r.n, r.err = r.src.ReadAt(r.data, r.off)
-			q.read.Add(int64(r.n))
-		} else {
-			r.n, r.err = r.dst.WriteAt(r.data, r.off)
-			q.written.Add(int64(r.n))
-		}
+		q.run(r)
 		q.Meter.change(load{requests: -1})
 		r.done <- struct{}{}
+	}
+}
+
+// runHere spares a caller that would only wait the trip to another thread, which
+// takes longer than reading a small file.
+func (q *Queue) runHere(r *request) {
+	q.Meter.change(load{waiting: +1, requests: +1})
+	q.run(r)
+	q.Meter.change(load{waiting: -1, requests: -1})
+}
+
+func (q *Queue) run(r *request) {
+	if r.src != nil {
+		r.n, r.err = r.src.ReadAt(r.data, r.off)
+		q.read.Add(int64(r.n))
+	} else {
+		r.n, r.err = r.dst.WriteAt(r.data, r.off)
+		q.written.Add(int64(r.n))
 	}
 }
 

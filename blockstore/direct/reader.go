@@ -32,29 +32,35 @@ type Reader struct {
 	err              error
 }
 
-// NewReader starts reading. buffer is aligned, and at least 2*[Align] long.
+// NewReader returns a reader of src. buffer is aligned, and at least 2*[Align]
+// long.
 func NewReader(src io.ReaderAt, want Range, queue *Queue, buffer []byte) *Reader {
 	if want.Likely == 0 || want.Likely > want.End {
 		want.Likely = want.End
 	}
-	r := &Reader{ring: newRing(queue, buffer), src: src, want: want, requested: RoundDown(want.Start)}
-	r.readAhead()
-	return r
+	return &Reader{ring: newRing(queue, buffer), src: src, want: want, requested: RoundDown(want.Start)}
 }
 
-func (r *Reader) readAhead() {
+// ReadAhead starts filling the buffer. Next does so too, so this is for a caller
+// that has other things to do first.
+func (r *Reader) ReadAhead() {
 	for r.issued-r.returned < len(r.requests) && r.requested < r.want.Likely {
-		r.issue(r.want.Likely)
+		r.queue.submit(r.nextRequest())
 	}
 }
 
-func (r *Reader) issue(limit int64) {
+func (r *Reader) nextRequest() *request {
+	limit := r.want.Likely
+	if r.requested >= limit {
+		// The further a caller overshoots, the further it is likely to go on.
+		limit = min(r.want.End, r.requested+max(4*Align, r.requested-limit))
+	}
 	req, chunk := r.slot(r.issued)
 	req.src, req.off = r.src, r.requested
 	req.data = chunk[:min(int64(len(chunk)), RoundUp(limit)-r.requested)]
 	r.requested += int64(len(req.data))
 	r.issued++
-	r.queue.submit(req)
+	return req
 }
 
 // Next implements [Chunks]. A source that ends before the range does gives
@@ -66,14 +72,16 @@ func (r *Reader) Next() ([]byte, error) {
 	if r.want.Start >= r.want.End {
 		return nil, io.EOF
 	}
-	r.readAhead()
-	if r.issued == r.returned {
-		// The further a caller overshoots, the further it is likely to go on.
-		r.issue(min(r.want.End, r.requested+max(4*Align, r.requested-r.want.Likely)))
-	}
 	req, _ := r.slot(r.returned)
+	if r.issued == r.returned {
+		r.nextRequest()
+		r.ReadAhead()
+		r.queue.runHere(req)
+	} else {
+		r.ReadAhead()
+		r.queue.wait(req)
+	}
 	r.returned++
-	r.queue.wait(req)
 
 	end := min(r.want.End, req.off+int64(len(req.data)))
 	if req.off+int64(req.n) < end {

@@ -28,6 +28,7 @@ const (
 // task can starve another, and the rest keeps map output off the disk.
 type Budget struct {
 	Memory     int64 `json:"memory"`
+	Heap       int64 `json:"heap"` // the part that is left to the Go heap
 	Cores      int   `json:"cores"`
 	Workers    int   `json:"workers"` // tasks that run at once
 	TaskMemory int64 `json:"task_memory"`
@@ -66,34 +67,53 @@ func NewBudget(memory int64, workers int) (Budget, error) {
 	return b, nil
 }
 
+// ReserveHeap sets memory aside for what the job keeps on the Go heap, once and
+// for each worker. It lowers the number of workers to leave half for records.
+func (b *Budget) ReserveHeap(once, perWorker int64) error {
+	const allowance = 24 << 20 // of what the process may take beyond its budget
+	if perWorker > 0 {
+		b.Workers = int(min(int64(b.Workers), max((b.Memory/2+allowance-once)/perWorker, 1)))
+	}
+	b.Heap = max(once+int64(b.Workers)*perWorker-allowance, 0)
+	if b.pooled() < MinMemory {
+		return fmt.Errorf("the list of files and a decompressor need %s; give the job at least %s of memory",
+			humanize.IBytes(uint64(once+perWorker)), humanize.IBytes(uint64(2*(b.Heap+MinMemory))))
+	}
+	b.Workers = min(b.Workers, int(b.forTasks()/minTaskMemory))
+	return nil
+}
+
+// pooled returns the memory for tasks and runs.
+func (b *Budget) pooled() int64 { return b.Memory - b.Heap }
+
 // forTasks leaves enough that a small job's map output never spills.
-func (b *Budget) forTasks() int64 { return b.Memory - b.Memory/16 }
+func (b *Budget) forTasks() int64 { return b.pooled() - b.pooled()/16 }
 
 // Divide sizes the tasks for a shuffle of about the given size. It chooses the
 // sort buffer if that is zero.
 func (b *Budget) Divide(shuffled int64, partitions int, sortBuffer int64) {
-	workers := int64(b.Workers)
+	memory, workers := b.pooled(), int64(b.Workers)
 
 	// Small runs sort in the cache and touch little memory, but there must be
 	// few enough to merge at once, with segments long enough for a disk.
 	const minSortBuffer, runs, bufferPerRun, segment = 8 << 20, 128, 256 << 10, 512 << 10
 	b.SortBuffer = max(minSortBuffer, min(shuffled/runs, ampleTaskMemory/2))
 	kept := shuffled + shuffled/4
-	if kept > b.Memory/2 {
+	if kept > memory/2 {
 		onePass := int64(math.Sqrt(2 * float64(shuffled) * bufferPerRun))
-		b.SortBuffer = max(b.SortBuffer, onePass, min(int64(partitions)*segment, b.Memory/workers/2))
+		b.SortBuffer = max(b.SortBuffer, onePass, min(int64(partitions)*segment, memory/workers/2))
 	}
 	if sortBuffer > 0 {
-		b.SortBuffer = min(sortBuffer, b.Memory)
+		b.SortBuffer = min(sortBuffer, memory)
 	}
 
 	// Memory that map output does not need lets tasks take larger records.
-	b.TaskMemory = max((b.Memory-kept)/workers, b.Memory/workers/8, b.SortBuffer*3/2, minTaskMemory)
+	b.TaskMemory = max((memory-kept)/workers, memory/workers/8, b.SortBuffer*3/2, minTaskMemory)
 	b.TaskMemory = direct.RoundDown(min(b.TaskMemory, b.forTasks()/workers))
 	b.SortBuffer = min(b.SortBuffer, b.TaskMemory)
 }
 
-func (b *Budget) runMemory() int64 { return b.Memory - int64(b.Workers)*b.TaskMemory }
+func (b *Budget) runMemory() int64 { return b.pooled() - int64(b.Workers)*b.TaskMemory }
 
 func (b *Budget) maxRecord() int { return int(min(b.TaskMemory/16, 1<<30)) }
 

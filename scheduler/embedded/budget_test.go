@@ -14,10 +14,13 @@ func TestEveryBudgetAddsUp(t *testing.T) {
 		if err != nil && workers > 1 {
 			t.Skip("too many workers for the memory")
 		}
+		if b.ReserveHeap(rapid.Int64Range(0, 1<<28).Draw(t, "heap"), rapid.Int64Range(0, 1<<26).Draw(t, "heap a worker")) != nil {
+			t.Skip("too little memory for the heap")
+		}
 		b.Divide(rapid.Int64Range(0, 1<<61).Draw(t, "shuffled"), rapid.IntRange(0, 1e6).Draw(t, "partitions"),
 			rapid.Int64Range(0, 1<<62).Draw(t, "sort buffer"))
 		if err != nil || b.Memory > memory || b.Workers < 1 || b.TaskMemory < minTaskMemory ||
-			b.runMemory() < b.Memory/16 || b.SortBuffer < 1 || b.SortBuffer > b.TaskMemory {
+			b.runMemory() < (b.Memory-b.Heap)/16 || b.SortBuffer < 1 || b.SortBuffer > b.TaskMemory {
 			t.Fatalf("%+v, %v", b, err)
 		}
 	})

@@ -74,3 +74,11 @@ func (s shell) sortWithSpills() {
 	s.validate("out", 655360, checksum655360)
 	s.holds(".", "in", "out")
 }
+
+func TestOutputThatJustFits(t *testing.T) {
+	s := newShell(t)
+	s.mount("small", "tmpfs", "size=100m")
+	s.run("teragen 1m small/out --maps 8 --workers 8")
+	s.run("terasort small/out sorted")
+	s.validate("sorted", 1e6, checksum1m)
+}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // A process's peak RSS starts from its parent's, which here may be large. With
@@ -86,4 +88,20 @@ func TestMemoryOfTextJobs(t *testing.T) {
 	s.holdsLines("sorted", lines, "")
 	s.runWithin(16, "wordcount in sorted counts --reducers 1")
 	s.holdsLines("counts", lines, "\t2")
+}
+
+func TestMemoryOfManyDecompressors(t *testing.T) {
+	const lines, files = 120_000, 24 // 9 MB each, which fills the window
+	s := newShell(t)
+	s.writeLines("plain", lines)
+	text, err := os.ReadFile(s.path("plain"))
+	check(t, err)
+	encoder, err := zstd.NewWriter(nil, zstd.WithWindowSize(8<<20), zstd.WithEncoderLevel(zstd.SpeedFastest))
+	check(t, err)
+	packed := encoder.EncodeAll(text, nil)
+	for i := range files {
+		check(t, os.WriteFile(s.path(fmt.Sprint(i, ".zst")), packed, 0o666))
+	}
+	s.runWithin(64, "wordcount *.zst counts --workers 12 --reducers 1")
+	s.holdsLines("counts", lines, fmt.Sprint("\t", files))
 }

@@ -22,6 +22,9 @@ func TestUnprivilegedUser(t *testing.T) {
 
 	check(t, os.Mkdir(s.path("closed"), 0))
 	s.fails("terasort closed again", "input closed: permission denied; check the path and its permissions")
+	for _, glob := range []string{"*/part-m-*", "*/part-m-00000"} {
+		s.fails("terasort "+glob+" again", "input closed: permission denied; check the path and its permissions")
+	}
 	s.fails("terasort in closed/again", "create output closed/again: permission denied; choose a place that you can write to")
 	s.fails("terasort in again --scratch closed", "use closed for scratch space: .*permission denied; name a directory that you can write to")
 	s.holds(".", "closed", "in", "out")

@@ -62,8 +62,8 @@ func decompress(file File, packed direct.Chunks, buffer []byte, maxWindow int) *
 		case err == nil:
 			d.err = io.EOF
 		case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-			d.err = dag.Permanent(fmt.Errorf("input %s was compressed with a window over %s, a quarter of a task's memory; "+
-				"give the job more memory or fewer workers", file.Path, humanize.IBytes(uint64(maxWindow))))
+			d.err = dag.Permanent(fmt.Errorf("input %s has a window over %s that its start does not announce; "+
+				"decompress it, or compress it again in one piece", file.Path, humanize.IBytes(uint64(maxWindow))))
 		default:
 			// Only the text is kept: an end-of-file error must not pass for the end of the records.
 			d.err = dag.Permanent(fmt.Errorf("input %s is damaged, or is not a %s file: %s; replace or rename it",

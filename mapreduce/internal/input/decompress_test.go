@@ -108,5 +108,10 @@ func TestAWindowTooLargeForMemory(t *testing.T) {
 	r.MaxWindow = 64 << 10
 	file := writeFile(t, t.TempDir(), "a.zst", zstandard(t, noise(300_000), zstd.WithWindowSize(1<<20)))
 	_, err := readLines(r, file, file.Size)
-	wantError(t, err, file.Path, "a window over 64 KiB", "more memory")
+	wantError(t, err, file.Path, "a window over 64 KiB", "compress it again")
+
+	file = writeFile(t, t.TempDir(), "long.zst", zstandard(t, noise(300_000), zstd.WithWindowSize(32<<20), zstd.WithSingleSegment(false)))
+	if heap := HeapFor([]File{file}); heap.MaxWindow != 32<<20 || heap.PerTask < 64<<20 {
+		t.Fatalf("a window of 32 MiB is given %+v", heap)
+	}
 }

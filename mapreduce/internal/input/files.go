@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -59,26 +58,16 @@ func expand(path string) ([]string, error) {
 		}
 		return matches, nil
 	}
-	if strings.ContainsAny(path, "*?[") {
-		pattern := filepath.Clean(path)
-		matches, _ = filepath.Glob(pattern) // a bad pattern is a name that does not exist
-		matches = slices.DeleteFunc(matches, func(match string) bool { return foundHidden(pattern, match) })
+	if strings.ContainsAny(path, wildcards) {
+		var err error
+		if matches, err = glob(filepath.Clean(path)); err != nil {
+			return nil, err
+		}
 	}
 	if len(matches) == 0 {
 		return nil, fmt.Errorf("input %s: %w; check the path", path, fs.ErrNotExist)
 	}
 	return matches, nil
-}
-
-// foundHidden reports whether a wildcard matched a hidden name at any depth,
-// such as the directory of an unfinished output.
-func foundHidden(pattern, match string) bool {
-	for ; pattern != match; pattern, match = filepath.Dir(pattern), filepath.Dir(match) {
-		if name := filepath.Base(match); hidden(name) && name != filepath.Base(pattern) {
-			return true
-		}
-	}
-	return false
 }
 
 func hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }

@@ -40,7 +40,8 @@ type Buffer struct {
 
 // New returns an empty buffer over aligned memory.
 func New(memory []byte) *Buffer {
-	return &Buffer{memory: memory, slots: direct.View[Entry](memory)}
+	slots := direct.View[Entry](memory)
+	return &Buffer{memory: memory[:len(slots)*entrySize], slots: slots} // both must end at the same byte
 }
 
 // Len returns the number of records.
