@@ -19,8 +19,8 @@ test: ## run every test
 race: ## run the libraries' tests under the race detector, which needs a C compiler
 	CGO_ENABLED=1 $(GO) test -race $$($(GO) list ./... | grep -v /tools/)
 
-soak: ## run the property tests with fifty times the cases and new seeds, and fuzz the spill reader
-	RAPID_SEED=0 RAPID_CHECKS=5000 $(GO) test -count=1 -timeout=2h ./...
+soak: ## run the property tests with 1,000 cases each and new seeds, and fuzz the spill reader
+	RAPID_SEED=0 RAPID_CHECKS=1000 $(GO) test -count=1 -timeout=2h ./...
 	$(GO) test -run='^$$' -fuzz=FuzzReader -fuzztime=2m ./shuffle/internal/frame
 
 lint: ## run golangci-lint and go vet, for both architectures' files

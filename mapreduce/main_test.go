@@ -1,6 +1,7 @@
 package mapreduce_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -12,11 +13,11 @@ import (
 	"github.com/sluice/sluice/mapreduce"
 )
 
-// The properties run a few fixed cases. To explore, pass for example
-// -rapid.seed=0 -rapid.checks=500.
+// The properties run a few fixed cases, unless RAPID_SEED or RAPID_CHECKS says
+// otherwise.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "12", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
+	for name, value := range map[string]string{"seed": "1", "checks": "12", "nofailfile": "true"} {
+		if err := flag.Set("rapid."+name, cmp.Or(os.Getenv("RAPID_"+strings.ToUpper(name)), value)); err != nil {
 			panic(err)
 		}
 	}
