@@ -1,0 +1,164 @@
+package direct
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Device is a flat array of bytes: a block device or a sparse image file.
+// Offsets, lengths and addresses keep to [Align]. It is safe for concurrent use.
+type Device interface {
+	io.ReaderAt
+	io.WriterAt
+
+	// Sync makes durable every write that has returned.
+	Sync() error
+
+	// Reserve makes sure that writing a range cannot fail for want of space.
+	Reserve(off, size int64) error
+
+	// Discard gives up what Reserve took. The range's contents become arbitrary.
+	Discard(off, size int64)
+
+	// Available returns how many more bytes can be reserved. It may exceed Size.
+	Available() int64
+
+	Size() int64
+	Name() string
+	Close() error
+}
+
+// A Splicer is a [Device] that can read without copying.
+type Splicer interface {
+	// Splice moves up to size bytes at off into a pipe that has room for them.
+	// Later writes do not change them. It returns (0, nil) if it cannot.
+	Splice(pipeFD int, off int64, size int) (int, error)
+}
+
+// ErrBusy means that a device is mounted, or that another process has it open.
+var ErrBusy = errors.New("it is mounted or in use")
+
+// OpenDevice opens a block device or an image for this caller alone.
+func OpenDevice(path string) (Device, error) {
+	// Without O_CREAT, O_EXCL claims a block device and means nothing to a file.
+	d, err := openDevice(path, os.O_RDWR|os.O_EXCL)
+	if err != nil {
+		return nil, err
+	}
+	if d.image {
+		if err := unix.Flock(d.fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {
+			return nil, errors.Join(d.failed("open", explainBusy(err)), d.Close())
+		}
+	}
+	return d, nil
+}
+
+// ViewDevice opens a device for reading only, whoever else has it open.
+func ViewDevice(path string) (Device, error) {
+	d, err := openDevice(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+type device struct {
+	*File
+	size  int64
+	image bool
+}
+
+func openDevice(path string, flags int) (*device, error) {
+	info, err := os.Stat(path) // opening a FIFO would wait
+	if err == nil && !info.Mode().IsRegular() && info.Mode().Type() != os.ModeDevice {
+		err = errors.New("it is neither a block device nor an image file")
+	}
+	var file *os.File
+	if err == nil {
+		file, err = os.OpenFile(path, flags, 0)
+	}
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: explainBusy(Cause(err))}
+	}
+	d := &device{File: adopt(file, path, true), image: info.Mode().IsRegular()}
+	if d.size, err = file.Seek(0, io.SeekEnd); err == nil && !d.image {
+		err = d.checkSectors()
+	}
+	if err != nil {
+		return nil, errors.Join(d.failed("open", Cause(err)), d.Close())
+	}
+	return d, nil
+}
+
+func explainBusy(err error) error {
+	if errors.Is(err, unix.EBUSY) || errors.Is(err, unix.EWOULDBLOCK) {
+		return ErrBusy
+	}
+	return err
+}
+
+func (d *device) checkSectors() error {
+	sector, err := unix.IoctlGetUint32(d.fd, unix.BLKSSZGET)
+	if err == nil && sector > Align {
+		return fmt.Errorf("its sectors are %d bytes long, and the limit is %d", sector, Align)
+	}
+	return err
+}
+
+func (d *device) Size() int64  { return d.size }
+func (d *device) Name() string { return d.name }
+
+// Sync leaves out an image's times, which would cost its file system a commit.
+func (d *device) Sync() error {
+	for {
+		if err := unix.Fdatasync(d.fd); err == nil {
+			return nil
+		} else if !errors.Is(err, unix.EINTR) {
+			return d.failed("sync", err)
+		}
+	}
+}
+
+func (d *device) Reserve(off, size int64) error {
+	if !d.image {
+		return nil
+	}
+	return d.Allocate(off, size)
+}
+
+func (d *device) Discard(off, size int64) {
+	if d.image { // on a drive, a discard can stall every other request
+		d.Punch(off, size)
+	}
+}
+
+func (d *device) Available() int64 {
+	if d.image {
+		if free, known := FreeSpace(d.name); known {
+			return free
+		}
+	}
+	return math.MaxInt64
+}
+
+func (d *device) Splice(pipeFD int, off int64, size int) (int, error) {
+	if !d.Direct() {
+		return 0, nil // the pipe would share the cache's pages, which later writes change
+	}
+	for {
+		n, err := unix.Splice(d.fd, &off, pipeFD, nil, size, unix.SPLICE_F_NONBLOCK)
+		switch {
+		case err == nil:
+			return int(n), nil
+		case errors.Is(err, unix.EINVAL):
+			return 0, nil
+		case !errors.Is(err, unix.EINTR):
+			return 0, d.failed("splice", err)
+		}
+	}
+}
