@@ -3,49 +3,17 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/sluice/sluice/mapreduce"
+	"github.com/sluice/sluice/tools/quantity"
 )
 
-// A comma is accepted only between thousands: in 1,5GB it may be a decimal point.
-var quantity = regexp.MustCompile(`^((?:[1-9]\d{0,2}(?:,\d{3})+|\d[\d_]*)(?:\.\d+)?(?:e\d{1,2})?) ?([a-z]*)$`)
-
-// parseQuantity reads a number and the unit after it, in any letter case.
-func parseQuantity(text string, unitValue func(unit string) (uint64, bool)) (*big.Rat, bool) {
-	match := quantity.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
-	if match == nil {
-		return nil, false
-	}
-	number, isNumber := new(big.Rat).SetString(strings.NewReplacer(",", "", "_", "").Replace(match[1]))
-	unit, isUnit := unitValue(match[2])
-	if !isNumber || !isUnit {
-		return nil, false
-	}
-	number.Mul(number, new(big.Rat).SetUint64(unit))
-	return number, number.Cmp(big.NewRat(math.MaxInt64, 2)) < 0
-}
-
-// parseWhole reads a whole number, which may end in one of TeraGen's units.
-func parseWhole(text string) (int64, bool) {
-	n, ok := parseQuantity(text, func(unit string) (uint64, bool) {
-		value, ok := map[string]uint64{"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}[unit]
-		return value, ok
-	})
-	if !ok || !n.IsInt() {
-		return 0, false
-	}
-	return n.Num().Int64(), true
-}
-
 func parseRows(text string) (int64, error) {
-	rows, ok := parseWhole(text)
+	rows, ok := quantity.ParseWhole(text)
 	if !ok {
 		return 0, fmt.Errorf("%q is not a number of rows; 1 GB is 10000000 rows, or 10m (k, m, b and t are 10^3 to 10^12)", text)
 	}
@@ -53,34 +21,13 @@ func parseRows(text string) (int64, error) {
 }
 
 // A size is a flag that holds a positive number of bytes.
-type size int64
-
-func (s *size) Set(text string) error {
-	bytes, ok := parseQuantity(text, func(unit string) (uint64, bool) {
-		value, err := humanize.ParseBytes("1" + unit)
-		return value, err == nil
-	})
-	if !ok || bytes.Cmp(big.NewRat(1, 1)) < 0 {
-		return errors.New("write a size such as 500MB, 4GiB or 1.5t")
-	}
-	*s = size(new(big.Int).Quo(bytes.Num(), bytes.Denom()).Int64())
-	return nil
-}
-
-func (s *size) String() string {
-	if *s == 0 {
-		return ""
-	}
-	return decimal(int64(*s))
-}
-
-func (*size) Type() string { return "SIZE" }
+type size = quantity.Size
 
 // A count is a flag that holds a positive number.
 type count int
 
 func (c *count) Set(text string) error {
-	n, ok := parseWhole(text)
+	n, ok := quantity.ParseWhole(text)
 	if !ok || n < 1 || strings.ContainsAny(text, "bB") { // 100B means bytes, not billions
 		return errors.New("write a whole number, 1 or more")
 	}
