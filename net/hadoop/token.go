@@ -1,0 +1,73 @@
+package hadoop
+
+import (
+	"encoding/base64"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/sluice/sluice/net/hadoop/hadooppb"
+)
+
+// The kinds of token.
+const (
+	DelegationTokenKind = "HDFS_DELEGATION_TOKEN"
+	BlockTokenKind      = "HDFS_BLOCK_TOKEN"
+)
+
+// A Token proves who its holder is, or that it may use a block. Printing or
+// logging one never shows the password; only [Token.Encode] does.
+type Token struct {
+	Identifier []byte
+	Password   []byte
+	Kind       string
+
+	// Service is how a Java client picks a token for a server: "IP:port".
+	Service string
+}
+
+// ParseToken reverses [Token.Encode]. It ignores surrounding white space.
+func ParseToken(s string) (Token, error) {
+	b, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(strings.TrimSpace(s), "="))
+	if err != nil {
+		return Token{}, fmt.Errorf("not a token: %w", err)
+	}
+	d := NewDecoder(b)
+	t := Token{Identifier: d.Text(), Password: d.Text(), Kind: string(d.Text()), Service: string(d.Text())}
+	if err := d.Finish(); err != nil {
+		return Token{}, fmt.Errorf("not a token: %w", err)
+	}
+	return t, nil
+}
+
+// Encode returns the URL-safe form that Hadoop reads from HADOOP_TOKEN. It is
+// a secret.
+func (t Token) Encode() string {
+	b := AppendText(AppendText(nil, t.Identifier), t.Password)
+	return base64.RawURLEncoding.EncodeToString(AppendText(AppendText(b, t.Kind), t.Service))
+}
+
+// TokenFromProto returns the token in p, which may be nil. They share memory.
+func TokenFromProto(p *hadooppb.Token) Token {
+	return Token{Identifier: p.GetIdentifier(), Password: p.GetPassword(), Kind: p.GetKind(), Service: p.GetService()}
+}
+
+// Proto returns t as a message with every field set. They share memory.
+func (t Token) Proto() *hadooppb.Token {
+	if t.Identifier == nil {
+		t.Identifier = []byte{}
+	}
+	if t.Password == nil {
+		t.Password = []byte{}
+	}
+	return &hadooppb.Token{Identifier: t.Identifier, Password: t.Password, Kind: &t.Kind, Service: &t.Service}
+}
+
+// String describes t without its secret.
+func (t Token) String() string { return fmt.Sprintf("token(kind %q, service %q)", t.Kind, t.Service) }
+
+// GoString keeps the secret out of %#v.
+func (t Token) GoString() string { return t.String() }
+
+// LogValue keeps the secret out of structured logs.
+func (t Token) LogValue() slog.Value { return slog.StringValue(t.String()) }
