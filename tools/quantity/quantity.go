@@ -1,11 +1,14 @@
-// Package quantity reads sizes and counts as people type them.
+// Package quantity reads numbers and sizes as people type them, on the command
+// line and in configuration files.
 package quantity
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -14,8 +17,8 @@ import (
 // A comma is accepted only between thousands: in 1,5GB it may be a decimal point.
 var syntax = regexp.MustCompile(`^((?:[1-9]\d{0,2}(?:,\d{3})+|\d[\d_]*)(?:\.\d+)?(?:e\d{1,2})?) ?([a-z]*)$`)
 
-// parse reads a number and the unit after it, in any letter case.
-func parse(text string, unitValue func(unit string) (uint64, bool)) (*big.Rat, bool) {
+// Parse reads a number and the unit after it, in any letter case.
+func Parse(text string, unitValue func(unit string) (uint64, bool)) (*big.Rat, bool) {
 	match := syntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if match == nil {
 		return nil, false
@@ -29,53 +32,45 @@ func parse(text string, unitValue func(unit string) (uint64, bool)) (*big.Rat, b
 	return number, number.Cmp(big.NewRat(math.MaxInt64, 2)) < 0
 }
 
-// ParseWhole reads a whole number, which may end in k, m, b or t for 10^3 to 10^12.
-func ParseWhole(text string) (int64, bool) {
-	n, ok := parse(text, func(unit string) (uint64, bool) {
-		value, ok := map[string]uint64{"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}[unit]
-		return value, ok
-	})
-	if !ok || !n.IsInt() {
-		return 0, false
-	}
-	return n.Num().Int64(), true
-}
+// A Size is a positive number of bytes, or zero if it was not given. It serves
+// as a flag and as a TOML value.
+type Size int64
 
-// ParseSize reads a positive number of bytes. G and GB are 10^9, Gi and GiB 2^30.
-func ParseSize(text string) (int64, error) {
-	bytes, ok := parse(text, func(unit string) (uint64, bool) {
+func (s *Size) Set(text string) error {
+	bytes, ok := Parse(text, func(unit string) (uint64, bool) {
 		value, err := humanize.ParseBytes("1" + unit)
 		return value, err == nil
 	})
 	if !ok || bytes.Cmp(big.NewRat(1, 1)) < 0 {
-		return 0, errors.New("write a size such as 500MB, 4GiB or 1.5t")
+		return errors.New("write a size such as 500MB, 4GiB or 1.5t")
 	}
-	return new(big.Int).Quo(bytes.Num(), bytes.Denom()).Int64(), nil
+	*s = Size(new(big.Int).Quo(bytes.Num(), bytes.Denom()).Int64())
+	return nil
 }
 
-// A Size is a number of bytes in a flag or a configuration file. Zero means
-// that none was given.
-type Size int64
-
-// Set reads a size with [ParseSize].
-func (s *Size) Set(text string) error {
-	bytes, err := ParseSize(text)
-	if err == nil {
-		*s = Size(bytes)
-	}
-	return err
-}
-
-// UnmarshalText is [Size.Set].
-func (s *Size) UnmarshalText(text []byte) error { return s.Set(string(text)) }
-
-// String rounds the size for people to read.
-func (s *Size) String() string {
-	if *s == 0 {
+// String is the shortest text that gives exactly this size.
+func (s Size) String() string {
+	if s == 0 {
 		return ""
 	}
-	return humanize.Bytes(uint64(*s))
+	number, name := int64(s), ""
+	for unit, value := range map[string]int64{
+		"kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40,
+	} {
+		if int64(s)%value == 0 && int64(s)/value < number {
+			number, name = int64(s)/value, unit
+		}
+	}
+	return strconv.FormatInt(number, 10) + name
 }
 
-// Type names the value in a command's help.
 func (*Size) Type() string { return "SIZE" }
+
+func (s *Size) UnmarshalText(text []byte) error {
+	if err := s.Set(string(text)); err != nil {
+		return fmt.Errorf("%q is not a size; %w", text, err)
+	}
+	return nil
+}
+
+func (s Size) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
