@@ -45,6 +45,18 @@ func ByName(name string) Format {
 	}
 }
 
+// Unsupported reports whether a name announces an archive, or a compression
+// that is none of the formats. Its bytes would be mistaken for text.
+func Unsupported(name string) bool {
+	name = strings.ToLower(name)
+	switch suffix := path.Ext(name); suffix {
+	case ".deflate", ".snappy", ".lz4", ".lzo", ".xz", ".zstd", ".zip", ".7z", ".tar", ".tgz":
+		return true
+	default:
+		return path.Ext(strings.TrimSuffix(name, suffix)) == ".tar"
+	}
+}
+
 // ByHeader returns the format that a file's first bytes announce.
 func ByHeader(header []byte) Format {
 	switch {

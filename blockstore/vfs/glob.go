@@ -162,3 +162,15 @@ func product(starts, ends []string) []string {
 	}
 	return all
 }
+
+// MatchName reports whether a name, without its directory, matches a pattern
+// of [Glob].
+func MatchName(pattern, name string) (bool, error) {
+	choices, err := expandBraces(pattern)
+	for _, choice := range choices {
+		if matched, err := path.Match(choice, name); matched || err != nil {
+			return matched, err
+		}
+	}
+	return false, err
+}

@@ -26,6 +26,11 @@ const (
 // A failure is an error that is not the fault of the command line.
 type failure struct{ error }
 
+// An exitStatus ends a command that has already said what went wrong.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
 // Main runs the command in os.Args, and returns its exit status.
 func Main() int {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
@@ -38,9 +43,12 @@ func Main() int {
 
 	cmd, err := newRoot().ExecuteContextC(ctx)
 	pprof.StopCPUProfile()
+	var status exitStatus
 	switch {
 	case err == nil:
 		return 0
+	case errors.As(err, &status):
+		return int(status)
 	case ctx.Err() != nil:
 		cmd.PrintErrf("%s: interrupted; no output was written\n", cmd.CommandPath())
 		return exitFailure
@@ -66,6 +74,7 @@ func newRoot() *cobra.Command {
 		PersistentPreRunE: func(*cobra.Command, []string) error { return startProfile(profile) },
 	}
 	root.PersistentFlags().StringVar(&profile, "cpu-profile", "", "write a profile for 'go tool pprof' to this new `FILE`")
+	addClusterFlag(root)
 	root.AddCommand(newTeraGen(), newTeraSort(), newTeraValidate(), newWordCount(), newSort(), newBench())
 	tightenUsage(root)
 	return root
