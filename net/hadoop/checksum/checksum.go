@@ -5,6 +5,7 @@ package checksum
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 	"strconv"
 )
 
@@ -14,6 +15,9 @@ const (
 
 	// Size is the length of one checksum.
 	Size = 4
+
+	// A group is the chunks that the kernel takes at once.
+	groupSize, groupSums = 8 * ChunkSize, 8 * Size
 )
 
 // A Kind is a checksum algorithm. The values are those on the wire.
@@ -47,6 +51,8 @@ func (k Kind) polynomial() uint32 {
 // table is built on first use, which keeps it out of every command's start.
 func (k Kind) table() *crc32.Table { return crc32.MakeTable(k.polynomial()) }
 
+func (k Kind) grouped(chunk int) bool { return hasKernel && k == CRC32C && chunk == ChunkSize }
+
 // Len returns how many bytes of checksums cover n bytes of data.
 func Len[T int | int64](n T, chunk int) T { return (n + T(chunk) - 1) / T(chunk) * Size }
 
@@ -55,6 +61,10 @@ func (k Kind) Update(crc uint32, data []byte) uint32 { return crc32.Update(crc, 
 
 // Append appends the checksums of data to sums.
 func (k Kind) Append(sums, data []byte, chunk int) []byte {
+	for ; k.grouped(chunk) && len(data) >= groupSize; data = data[groupSize:] {
+		sums = slices.Grow(sums, groupSums)[:len(sums)+groupSums]
+		sumGroup((*[groupSums]byte)(sums[len(sums)-groupSums:]), (*[groupSize]byte)(data))
+	}
 	table := k.table()
 	for len(data) > 0 {
 		n := min(chunk, len(data))
@@ -67,8 +77,15 @@ func (k Kind) Append(sums, data []byte, chunk int) []byte {
 // Verify returns how many leading bytes of data match sums, in whole chunks.
 // All is well if that is len(data).
 func (k Kind) Verify(sums, data []byte, chunk int) int {
-	table := k.table()
-	for done := 0; done < len(data); done += chunk {
+	done := 0
+	for ; k.grouped(chunk) && len(data)-done >= groupSize && len(sums) >= groupSums; done += groupSize {
+		var got [groupSums]byte
+		if sumGroup(&got, (*[groupSize]byte)(data[done:])); got != [groupSums]byte(sums) {
+			break
+		}
+		sums = sums[groupSums:]
+	}
+	for table := k.table(); done < len(data); done += chunk {
 		if len(sums) < Size || binary.BigEndian.Uint32(sums) != crc32.Checksum(data[done:min(done+chunk, len(data))], table) {
 			return done
 		}

@@ -1,0 +1,88 @@
+package quic
+
+import (
+	"encoding/binary"
+	"net"
+	"net/netip"
+
+	"golang.org/x/net/ipv4"
+	"golang.org/x/sys/unix"
+)
+
+// A socket receives with GRO: the kernel hands over a whole train of packets in
+// one call, and ReadBatch deals them to quic-go. The embedded methods let quic-go
+// send with GSO.
+type socket struct {
+	*net.UDPConn
+	connected bool
+
+	buffer  [64 << 10]byte
+	control [128]byte
+
+	// The train that is being dealt.
+	train      []byte
+	packetSize int
+	packetInfo []byte // the address it was sent to, on a wildcard socket
+	source     netip.AddrPort
+	sourceAddr *net.UDPAddr
+}
+
+func newSocket(conn *net.UDPConn) *socket {
+	if raw, err := conn.SyscallConn(); err == nil {
+		// Before Linux 5.0 this fails, and each train is one packet.
+		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_UDP, unix.UDP_GRO, 1) })
+	}
+	return &socket{UDPConn: conn, connected: conn.RemoteAddr() != nil}
+}
+
+// ReadBatch is what quic-go reads with, if a socket has it. It passes on no ECN
+// marks, which cost more than they gain here; the sender sees that and stops
+// marking.
+func (s *socket) ReadBatch(messages []ipv4.Message, _ int) (int, error) {
+	for len(s.train) == 0 {
+		if err := s.receive(); err != nil {
+			return 0, err
+		}
+	}
+	count := 0
+	for ; count < len(messages) && len(s.train) > 0; count++ {
+		size := min(s.packetSize, len(s.train))
+		m := &messages[count]
+		m.N, m.NN, m.Addr = copy(m.Buffers[0], s.train[:size]), copy(m.OOB, s.packetInfo), s.sourceAddr
+		s.train = s.train[size:]
+	}
+	return count, nil
+}
+
+func (s *socket) receive() error {
+	n, controlLen, _, source, err := s.ReadMsgUDPAddrPort(s.buffer[:], s.control[:])
+	if err != nil {
+		return err
+	}
+	if source != s.source {
+		s.source, s.sourceAddr = source, net.UDPAddrFromAddrPort(source)
+	}
+	s.train, s.packetSize, s.packetInfo = s.buffer[:n], n, nil
+	for control := s.control[:controlLen]; len(control) > 0; {
+		header, body, rest, err := unix.ParseOneSocketControlMessage(control)
+		if err != nil {
+			return err
+		}
+		switch [2]int32{header.Level, header.Type} {
+		case [2]int32{unix.IPPROTO_UDP, unix.UDP_GRO}:
+			s.packetSize = int(binary.NativeEndian.Uint32(body))
+		case [2]int32{unix.IPPROTO_IP, unix.IP_PKTINFO}, [2]int32{unix.IPPROTO_IPV6, unix.IPV6_PKTINFO}:
+			s.packetInfo = control[:len(control)-len(rest)]
+		}
+		control = rest
+	}
+	return nil
+}
+
+// WriteMsgUDP drops the address on a connected socket, where Go refuses one.
+func (s *socket) WriteMsgUDP(b, oob []byte, to *net.UDPAddr) (n, oobn int, err error) {
+	if s.connected {
+		to = nil
+	}
+	return s.UDPConn.WriteMsgUDP(b, oob, to)
+}
