@@ -12,8 +12,20 @@ import (
 	"github.com/sluice/sluice/tools/quantity"
 )
 
+// parseWhole reads a whole number, which may end in one of TeraGen's units.
+func parseWhole(text string) (int64, bool) {
+	n, ok := quantity.Parse(text, func(unit string) (uint64, bool) {
+		value, ok := map[string]uint64{"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}[unit]
+		return value, ok
+	})
+	if !ok || !n.IsInt() {
+		return 0, false
+	}
+	return n.Num().Int64(), true
+}
+
 func parseRows(text string) (int64, error) {
-	rows, ok := quantity.ParseWhole(text)
+	rows, ok := parseWhole(text)
 	if !ok {
 		return 0, fmt.Errorf("%q is not a number of rows; 1 GB is 10000000 rows, or 10m (k, m, b and t are 10^3 to 10^12)", text)
 	}
@@ -27,7 +39,7 @@ type size = quantity.Size
 type count int
 
 func (c *count) Set(text string) error {
-	n, ok := quantity.ParseWhole(text)
+	n, ok := parseWhole(text)
 	if !ok || n < 1 || strings.ContainsAny(text, "bB") { // 100B means bytes, not billions
 		return errors.New("write a whole number, 1 or more")
 	}

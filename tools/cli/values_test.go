@@ -30,6 +30,17 @@ func parseFlag[T any, P interface {
 	return value, err
 }
 
+func TestSizes(t *testing.T) {
+	checkParser(t, parseFlag[size], map[string]size{
+		"1": 1, "512B": 512, "010": 10, "1e9": 1e9, "1_000_000": 1e6,
+		"10GB": 10e9, "10gb": 10e9, "10G": 10e9, "10 GB": 10e9, "1,500MB": 1.5e9,
+		"4GiB": 4 << 30, "4gib": 4 << 30, "4Gi": 4 << 30, "0.5MiB": 512 << 10,
+		"1.5t": 1.5e12, "4.35GB": 4.35e9, "1.1KiB": 1126,
+	}, "such as 500MB",
+		"", "0", "0.1", "-1GB", "GB", "ten", "10 gigs", "1GB2", "1.2.3", "1/2", "0x10", "50%", "inf",
+		"1,5GB", "0,500GB", "1,0000", "16EiB", "1e99")
+}
+
 func TestRows(t *testing.T) {
 	checkParser(t, parseRows, map[string]int64{
 		"0": 0, "1000": 1000, "010": 10, "10,000,000": 1e7, "10_000_000": 1e7, "1e7": 1e7,
