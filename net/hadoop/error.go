@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -87,4 +88,10 @@ func ClassOf(err error) string {
 		return e.Class
 	}
 	return ""
+}
+
+// exception returns err as it goes on the wire, with the given class unless it
+// has its own.
+func exception(err error, class string) *Error {
+	return &Error{Class: cmp.Or(ClassOf(err), class), Message: err.Error()}
 }

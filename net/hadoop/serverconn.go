@@ -1,0 +1,222 @@
+package hadoop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sluice/sluice/net/hadoop/hadooppb"
+)
+
+const (
+	// A connection is not read while it has this many bytes of replies unsent.
+	maxUnsent = 64 << 10
+
+	bytesPerSlot = 16 << 10
+
+	// lingerTime is how long a refused client is given to learn why.
+	lingerTime = time.Second
+)
+
+// A serverConn is the server's end of one connection.
+type serverConn struct {
+	server *Server
+	conn   net.Conn
+	in     frameReader
+	out    outbox
+	hangUp context.CancelFunc
+
+	// These two belong to the goroutine that reads.
+	call      Call
+	owesFlush bool
+
+	slots    *semaphore.Weighted
+	running  atomic.Int32
+	handlers sync.WaitGroup
+}
+
+func (s *Server) serveConn(ctx context.Context, raw net.Conn) {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	defer func() { _ = raw.Close() }()
+	context.AfterFunc(ctx, func() { _ = raw.Close() })
+
+	conn, refusal := raw, error(nil)
+	if s.options.Admit != nil {
+		if conn, refusal = s.options.Admit(raw); conn == nil {
+			s.options.Logger.Debug("IPC connection not admitted", "remote", raw.RemoteAddr(), "error", refusal)
+			return
+		}
+	}
+	c := &serverConn{
+		server: s, conn: conn, hangUp: hangUp,
+		in:    newFrameReader(conn),
+		out:   outbox{conn: conn, timeout: s.writeTimeout},
+		slots: semaphore.NewWeighted(MaxCalls),
+	}
+	if remote, ok := raw.RemoteAddr().(*net.TCPAddr); ok {
+		c.call.Remote = netip.AddrPortFrom(remote.AddrPort().Addr().Unmap(), uint16(remote.Port))
+	}
+	err := c.handshake(refusal)
+	if err == nil {
+		err = c.readCalls(ctx)
+	}
+	c.explain(err)
+	hangUp()
+	c.handlers.Wait()
+}
+
+// readCalls serves calls until the connection ends. It sends replies only when
+// it is about to wait, so calls that came in one read are answered in one write.
+func (c *serverConn) readCalls(ctx context.Context) error {
+	for {
+		if c.owesFlush && !c.in.ready() || c.out.size() > maxUnsent {
+			if err := c.flushOwed(); err != nil {
+				return err
+			}
+		}
+		frame, err := c.in.next(MaxRequest)
+		if err != nil {
+			return err
+		}
+		r, err := parseRequest(frame)
+		switch {
+		case err != nil:
+			return err
+		case r.id == pingCallID:
+		case r.id < 0:
+			return malformed("call ID %d after the handshake", r.id)
+		default:
+			if err := c.dispatch(ctx, &r); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (c *serverConn) flushOwed() error {
+	c.owesFlush = false
+	return c.out.flush()
+}
+
+func (c *serverConn) dispatch(ctx context.Context, r *request) error {
+	h, argument, failure := c.server.decodeCall(r)
+	if failure != nil {
+		c.owesFlush = c.out.add(failure) || c.owesFlush
+		return nil
+	}
+	c.call.ID, c.call.ClientID = r.id, [16]byte{}
+	if c.call.HasClientID = len(r.clientID) == len(c.call.ClientID); c.call.HasClientID {
+		copy(c.call.ClientID[:], r.clientID)
+	}
+	if h.quick {
+		c.owesFlush = c.answer(ctx, h, &c.call, argument) || c.owesFlush
+		return nil
+	}
+
+	slots := int64(1 + len(r.body)/bytesPerSlot)
+	if !c.slots.TryAcquire(slots) {
+		if err := c.flushOwed(); err != nil {
+			return err
+		}
+		if err := c.slots.Acquire(ctx, slots); err != nil {
+			return err
+		}
+	}
+	call := c.call
+	c.running.Add(1)
+	c.handlers.Go(func() {
+		defer c.slots.Release(slots)
+		first := c.answer(ctx, h, &call, argument)
+		others := c.running.Add(-1)
+		if !first {
+			return
+		}
+		if others > 0 {
+			c.out.gather()
+		}
+		if c.out.flush() != nil {
+			c.hangUp()
+		}
+	})
+	return nil
+}
+
+// decodeCall returns a call's handler and argument, or else the frame that refuses it.
+func (s *Server) decodeCall(r *request) (h *handler, argument proto.Message, failure []byte) {
+	methods := s.protocols[string(r.protocol)]
+	if methods == nil {
+		return nil, nil, failureFrame(r.id, hadooppb.ReplyHeader_NO_SUCH_PROTOCOL,
+			Errorf(NoSuchProtocol, "this port does not serve the protocol %.100q", r.protocol))
+	}
+	if h = methods[string(r.method)]; h == nil {
+		return nil, nil, failureFrame(r.id, hadooppb.ReplyHeader_NO_SUCH_METHOD,
+			Errorf(NoSuchMethod, "sluice does not support the method %.100q", r.method))
+	}
+	argument = h.newArgument()
+	if err := decodePart(r.body, argument); err != nil {
+		return nil, nil, failureFrame(r.id, hadooppb.ReplyHeader_APPLICATION,
+			Errorf(IllegalArgument, "the argument of %s: %v", h.method, err))
+	}
+	return h, argument, nil
+}
+
+// answer runs a handler and adds its reply to the outbox. It reports whether
+// the caller must flush.
+func (c *serverConn) answer(ctx context.Context, h *handler, call *Call, argument proto.Message) (first bool) {
+	defer func() {
+		if p := recover(); p != nil {
+			c.server.options.Logger.Error("IPC handler panicked", "method", h.method, "panic", p, "stack", string(debug.Stack()))
+			first = c.out.add(failureFrame(call.ID, hadooppb.ReplyHeader_SERVER_FAULT,
+				Errorf(ServerFault, "%s hit a bug in the server; its log has the details", h.method)))
+		}
+	}()
+	result, err := h.run(ctx, call, argument)
+	if err != nil {
+		// A call cut short by a shutdown gets no answer, so the client sends it again.
+		return ctx.Err() == nil && c.out.add(failureFrame(call.ID, hadooppb.ReplyHeader_APPLICATION, exception(err, IOException)))
+	}
+	s := getScratch()
+	defer s.release()
+	s.bytes, err = endFrame(appendSuccessHeader(beginFrame(s.bytes), call.ID), result)
+	if size := len(s.bytes) - lengthSize; size > MaxReply {
+		err = fmt.Errorf("%d bytes are over the limit of %d", size, MaxReply)
+	}
+	if err != nil {
+		c.server.options.Logger.Error("cannot encode an IPC result", "method", h.method, "error", err)
+		return c.out.add(failureFrame(call.ID, hadooppb.ReplyHeader_BAD_RESULT, Errorf(ServerFault, "the result of %s: %v", h.method, err)))
+	}
+	return c.out.add(s.bytes)
+}
+
+// explain tells the client why its connection ends, if that is its own doing.
+func (c *serverConn) explain(err error) {
+	var last []byte
+	if r, ok := errors.AsType[*refusedError](err); ok {
+		last = r.answer
+	} else if errors.Is(err, errMalformed) {
+		last = failureFrame(unknownCallID, hadooppb.ReplyHeader_BAD_HEADER, exception(err, ServerFault))
+	} else {
+		return
+	}
+	c.server.options.Logger.Warn("refused an IPC connection", "remote", c.call.Remote, "reason", err)
+	c.out.add(last)
+	if c.out.flush() != nil {
+		return
+	}
+	// Closing with input unread would reset the connection and lose the answer.
+	if conn, ok := c.conn.(interface{ CloseWrite() error }); ok && conn.CloseWrite() == nil {
+		_ = c.conn.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.Copy(io.Discard, c.conn)
+	}
+}
