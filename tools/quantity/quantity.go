@@ -1,5 +1,5 @@
-// Package quantity reads numbers and sizes as people type them, on the command
-// line and in configuration files.
+// Package quantity reads numbers, sizes and times as people type them, on the
+// command line and in configuration files.
 package quantity
 
 import (
