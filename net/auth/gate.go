@@ -139,6 +139,9 @@ func (g *Gate) VerifyClaim(conn net.Conn, claimed string) error {
 	return nil
 }
 
+// ProcessUser returns the name that a [Gate] gives to this process's user.
+func ProcessUser() string { return userName(uint32(os.Geteuid())) }
+
 // userName is the number itself for a user who is not in /etc/passwd.
 func userName(uid uint32) string {
 	number := strconv.FormatUint(uint64(uid), 10)
