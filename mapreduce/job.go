@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sluice/sluice/blockstore"
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/scheduler/dag"
 	"github.com/sluice/sluice/scheduler/embedded"
 	"github.com/sluice/sluice/shuffle"
@@ -19,6 +21,10 @@ type Job struct {
 	// OutputBytes, if the size of the output is known, makes the job fail at
 	// once on a disk that cannot hold it.
 	OutputBytes int64
+
+	// Replication is how many copies of the output a cluster keeps, unless
+	// [Options.Replication] says otherwise. Zero means the cluster's default.
+	Replication int
 }
 
 // Compression says which map output is compressed with LZ4.
@@ -34,6 +40,13 @@ const (
 // Options says what a job may use. Every field that is zero is chosen from the
 // input, the memory and the cores, and the [Summary] shows the choice.
 type Options struct {
+	// Cluster is where plain paths are: see [blockstore.LoadProfile]. If it names
+	// no NameNode, they are local. file:// and hdfs:// paths work either way.
+	Cluster blockstore.Options
+
+	// Replication is how many copies of the output a cluster keeps.
+	Replication int
+
 	// Memory bounds the engine's buffers, in bytes. What the job's functions
 	// allocate comes on top. Zero means half of what is available.
 	Memory int64
@@ -54,8 +67,8 @@ type Options struct {
 
 	Compression Compression
 
-	// Scratch is an existing directory for spills. Empty means the one that
-	// holds the output, or the system's temporary directory if there is none.
+	// Scratch is an existing local directory for spills. Empty means the one that
+	// holds the output, or a temporary directory if there is no local output.
 	Scratch string
 
 	// Progress is called several times a second, and as each stage finishes.
@@ -68,11 +81,16 @@ func (o Options) Validate() error {
 	return err
 }
 
+// maxReplication is HDFS's.
+const maxReplication = 512
+
 func (o Options) budget() (embedded.Budget, error) {
 	budget, err := embedded.NewBudget(o.Memory, o.Workers)
 	switch {
 	case o.SplitSize < 0 || o.SortBuffer < 0:
 		err = errors.New("a size cannot be negative")
+	case o.Replication < 0 || o.Replication > maxReplication:
+		err = fmt.Errorf("cannot keep %d replicas; choose 1 to %d", o.Replication, maxReplication)
 	case o.Maps > 0 && o.SplitSize > 0:
 		err = errors.New("the number of maps and the split size decide the same thing; set only one")
 	case o.Compression < CompressAuto || o.Compression > CompressNone:
@@ -93,7 +111,7 @@ func checkTasks(what string, n int) error {
 // GOMAXPROCS so that I/O does not wait behind computation.
 func (j *Job) Run(ctx context.Context, options Options) (Summary, error) {
 	summary, _, err := run(ctx, options, func(p *planner) error {
-		p.job.OutputBytes = j.OutputBytes
+		p.job.OutputBytes, p.replication = j.OutputBytes, cmp.Or(options.Replication, j.Replication)
 		return j.plan(p)
 	})
 	return summary, err
@@ -105,7 +123,11 @@ func run(ctx context.Context, options Options, plan func(*planner) error) (Summa
 	if err != nil {
 		return Summary{}, nil, err
 	}
-	p := &planner{options: options, budget: budget, job: embedded.Job{Shuffles: map[int]shuffle.Spec{}}}
+	p := &planner{
+		ctx: ctx, resolver: &vfs.Resolver{Cluster: options.Cluster},
+		options: options, budget: budget, job: embedded.Job{Shuffles: map[int]shuffle.Spec{}},
+	}
+	defer p.resolver.Close() //nolint:errcheck // the output is durable, or is not wanted
 	if err := plan(p); err != nil {
 		return Summary{}, nil, err
 	}
@@ -119,5 +141,8 @@ func run(ctx context.Context, options Options, plan func(*planner) error) (Summa
 	summary := summarize(report, p.source)
 	summary.Seconds, summary.CPUSeconds = time.Since(start).Seconds(), (cpuTime() - cpu).Seconds()
 	summary.Budget, summary.Compression = p.budget, options.Compression
+	if output := p.job.Output; output.FS != nil && !output.IsLocal() {
+		summary.OutputURI, summary.Replication = output.URI(), p.replication
+	}
 	return summary, report.Payloads, nil
 }

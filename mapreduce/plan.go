@@ -1,8 +1,10 @@
 package mapreduce
 
 import (
+	"context"
 	"fmt"
 
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/scheduler/dag"
 	"github.com/sluice/sluice/scheduler/embedded"
 	"github.com/sluice/sluice/scheduler/task"
@@ -38,10 +40,18 @@ type demand struct {
 
 // A planner turns datasets into a graph, from the output backwards.
 type planner struct {
-	options Options
-	budget  embedded.Budget
-	job     embedded.Job
-	source  int // the stage that reads all the input
+	ctx      context.Context
+	resolver *vfs.Resolver
+	options  Options
+	budget   embedded.Budget
+	job      embedded.Job
+	source   int // the stage that reads all the input
+
+	// Of an output on a cluster.
+	replication, window int
+
+	// What has been set aside of the Go heap.
+	heapOnce, heapPerTask int64
 
 	// The most of any shuffle.
 	shuffled   int64
@@ -67,6 +77,11 @@ func (p *planner) add(s dag.Stage, operator task.Operator) int {
 func (p *planner) addShuffle(from int, spec shuffle.Spec) {
 	p.job.Shuffles[from] = spec
 	p.shuffled, p.partitions = max(p.shuffled, spec.Bytes), max(p.partitions, spec.Partitions)
+}
+
+func (p *planner) reserveHeap(once, perTask int64) error {
+	p.heapOnce, p.heapPerTask = p.heapOnce+once, p.heapPerTask+perTask
+	return p.budget.ReserveHeap(p.heapOnce, p.heapPerTask)
 }
 
 const mapStage = "map"

@@ -18,7 +18,7 @@ import (
 //
 // Each path is a file, a directory of files, or a glob. Directories and globs
 // leave out names that start with _ or a dot. Files that end in .gz, .bz2 or
-// .zst are decompressed.
+// .zst are decompressed. [Options.Cluster] says where plain paths are.
 func ReadLines[Line string | []byte](paths ...string) Dataset[int64, Line] {
 	return Dataset[int64, Line]{func(p *planner, d demand) (pipeline[int64, Line], error) {
 		src, err := p.files(paths, d)
@@ -109,15 +109,15 @@ type fileSource struct {
 }
 
 func (p *planner) files(paths []string, d demand) (src fileSource, err error) {
-	if src.files, err = input.List(paths); err != nil {
+	if src.files, err = input.List(p.ctx, p.resolver, paths); err != nil {
 		return src, err
 	}
 	for _, file := range src.files {
 		src.bytes += file.Work()
 		src.compressed = src.compressed || file.Compressed()
 	}
-	heap := input.HeapFor(src.files)
-	if err := p.budget.ReserveHeap(heap.List, heap.PerTask); err != nil {
+	heap := input.HeapFor(p.ctx, src.files)
+	if err := p.reserveHeap(heap.List, heap.PerTask); err != nil {
 		return src, fmt.Errorf("read the input: %w", err)
 	}
 	src.maxWindow = heap.MaxWindow
@@ -157,14 +157,15 @@ func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece in
 	var read atomic.Int64
 	a.InputBytes = split.Size()
 	r := &input.Reader{
-		Queue: a.Queue, Buffer: buffer, Spare: a.Arena.Take(a.MaxRecord), MaxWindow: src.maxWindow,
+		Context: a.ctx, Queue: a.Queue, Buffer: buffer, Spare: a.Arena.Take(a.MaxRecord), MaxWindow: src.maxWindow,
 		Advance: func(n int) { a.Progress.Set(float64(read.Add(int64(n))) / float64(a.InputBytes)) },
 	}
+	defer r.Close()
 	for _, piece := range split {
 		if a.stop.Load() {
 			break
 		}
-		a.file = piece.Path
+		a.file = piece.Path.String()
 		a.check(readPiece(r, piece, max(quota, glimpse)))
 	}
 }

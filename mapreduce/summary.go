@@ -24,6 +24,10 @@ type Summary struct {
 	OutputRecords int64 `json:"output_records"`
 	OutputBytes   int64 `json:"output_bytes"`
 
+	// OutputURI and Replication are set if the output is on a cluster.
+	OutputURI   string `json:"output_uri,omitempty"`
+	Replication int    `json:"replication,omitempty"`
+
 	// ShuffledBytes is what reducers pulled and SpilledBytes what went to
 	// scratch, both after compression. CompressedShare is the fraction of the
 	// map output that was compressed.

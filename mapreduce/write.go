@@ -1,10 +1,12 @@
 package mapreduce
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/mapreduce/internal/codec"
 	"github.com/sluice/sluice/scheduler/dag"
 	"github.com/sluice/sluice/scheduler/staging"
@@ -110,18 +112,39 @@ func planFiles[K, V any](p *planner, in Dataset[K, V], dir string, format func(*
 	if dir == "" {
 		return errors.New("the job has no output; name a directory that does not exist yet")
 	}
-	p.job.Output = dir
-	if err := staging.Check(dir); err != nil {
+	if err := p.output(dir); err != nil {
 		return err
 	}
 	return planOutput(p, in, func(a *attempt, arena direct.Arena, each producer[K, V]) {
-		file, err := direct.Create(a.OutputPath, dir, a.Queue, arena.Take(writeBehind(a.Env)))
+		file, err := a.OutputPath.FS.CreateOutput(a.ctx, a.OutputPath.Name, vfs.OutputOptions{
+			Label: dir, Buffer: arena.Take(writeBehind(a.Env)), Queue: a.Queue,
+			Replication: p.replication, Window: p.window,
+		})
 		a.check(err)
-		defer file.Close() //nolint:errcheck // Commit has synced it
+		defer file.Close()
 		each.drain(a, format(a, file.Writer))
 		a.check(file.Commit())
 		a.OutputBytes = file.Len()
 	})
+}
+
+// output makes dir the job's output.
+func (p *planner) output(dir string) (err error) {
+	if p.job.Output, err = p.resolver.Reach(p.ctx, dir); err != nil {
+		return err
+	}
+	if cluster, ok := p.job.Output.FS.(vfs.Cluster); ok {
+		defaults, err := cluster.Client.Defaults(p.ctx)
+		if err != nil {
+			return err
+		}
+		p.replication = cmp.Or(p.replication, defaults.Replication)
+		p.window = int(min(max(p.budget.Memory/int64(p.budget.Workers)/32, 512<<10), 8<<20))
+		if err := p.reserveHeap(0, 2*int64(p.window)); err != nil { // garbage may grow to as much
+			return fmt.Errorf("write the output: %w", err)
+		}
+	}
+	return staging.Check(p.ctx, p.job.Output)
 }
 
 // planOutput ends a job with a stage that gives the records of in to sink.

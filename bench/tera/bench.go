@@ -1,16 +1,17 @@
 package tera
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/mapreduce"
+	"github.com/sluice/sluice/scheduler/embedded"
 	"github.com/sluice/sluice/scheduler/staging"
 )
 
@@ -20,8 +21,12 @@ type Benchmark struct {
 	Rows     int64   `json:"rows"`
 	Checksum string  `json:"checksum"`
 	Seconds  float64 `json:"seconds"` // of the phases together
-	Disk     Disk    `json:"disk"`
-	Phases   []Phase `json:"phases"`
+
+	// Cluster is nil for a run on local files. Otherwise Disk only holds spills.
+	Disk    Disk     `json:"disk"`
+	Cluster *Cluster `json:"cluster,omitempty"`
+
+	Phases []Phase `json:"phases"`
 }
 
 // A Phase is one program's speed beside the hardware's. All three rates are in
@@ -31,53 +36,65 @@ type Phase struct {
 	mapreduce.Summary
 	BytesPerSecond float64 `json:"bytes_per_s"`
 
-	// DiskAllows is the rate if the phase's I/O had run at the disk's full speed
-	// all the time, and CoresAllow if its CPU time had kept every core busy.
+	// DiskAllows is the rate if the phase's I/O had run at the full speed of the
+	// disk and the cluster all the time, and CoresAllow if its CPU time had kept
+	// every core busy.
 	DiskAllows float64 `json:"disk_allows_bytes_per_s"`
 	CoresAllow float64 `json:"cores_allow_bytes_per_s"`
 
-	// Bottleneck is "disk" or "cores", whichever allows less.
+	// Bottleneck is "cores" if they allow less, and otherwise "disk" or
+	// "cluster", whichever takes more of the time.
 	Bottleneck string `json:"bottleneck"`
 }
 
 func (b *Benchmark) add(name string, s mapreduce.Summary) {
-	diskTime := float64(s.ReadBytes)/b.Disk.ReadBytesPerSecond + float64(s.WrittenBytes)/b.Disk.WriteBytesPerSecond
+	read, written := s.ReadBytes, s.WrittenBytes
+	var clusterTime float64
+	if b.Cluster != nil {
+		clusterTime = b.Cluster.seconds(s)
+		read, written = max(read-s.InputBytes, 0), max(written-s.OutputBytes, 0)
+	}
+	diskTime := float64(read)/b.Disk.ReadBytesPerSecond + float64(written)/b.Disk.WriteBytesPerSecond
 	coreTime := max(s.CPUSeconds, 1e-6) / float64(s.Budget.Cores)
 	bytes := float64(b.Bytes)
-	phase := Phase{name, s, bytes / s.Seconds, bytes / diskTime, bytes / coreTime, "cores"}
-	if diskTime > coreTime {
-		phase.Bottleneck = "disk"
+	phase := Phase{name, s, bytes / s.Seconds, bytes / (diskTime + clusterTime), bytes / coreTime, "disk"}
+	if coreTime >= diskTime+clusterTime {
+		phase.Bottleneck = "cores"
+	} else if clusterTime > diskTime {
+		phase.Bottleneck = "cluster"
 	}
 	b.Phases = append(b.Phases, phase)
 	b.Seconds += s.Seconds
 }
 
 // Bench generates, sorts and validates at least one row in a directory that it
-// makes in dir and removes again. It asks options for those of each phase as
-// that starts.
+// makes in dir and removes again. It asks options for those of each phase before
+// that starts; the first say where dir is.
 func Bench(ctx context.Context, rows int64, dir string, options func(phase string) mapreduce.Options) (b Benchmark, err error) {
-	const prefix, maxProbe, maxRows = ".sluice-bench-", 1 << 30, math.MaxInt64 / 2 / RecordLength
+	const prefix, maxRows = ".sluice-bench-", math.MaxInt64 / 2 / RecordLength
 	if rows < 1 || rows > maxRows {
 		return b, fmt.Errorf("cannot sort %d rows; choose 1 to %d", rows, int64(maxRows))
 	}
 	b.Rows, b.Bytes = rows, rows*RecordLength
-	staging.Sweep(dir, prefix)
-	work, err := staging.MakeLocked(dir, prefix)
+	first := options("teragen")
+	resolver := vfs.Resolver{Cluster: first.Cluster}
+	defer resolver.Close() //nolint:errcheck // nothing that it wrote is wanted
+	parent, err := resolver.Reach(ctx, dir)
+	if err != nil {
+		return b, err
+	}
+	staging.Sweep(ctx, parent, prefix)
+	work, err := staging.MakeLocked(ctx, parent, prefix)
 	if err != nil {
 		return b, fmt.Errorf("cannot work in %s: %w; name a directory that you can write to", dir, direct.Cause(err))
 	}
-	defer work.Close()              //nolint:errcheck // it is only a lock
-	defer os.RemoveAll(work.Name()) //nolint:errcheck // the next run sweeps what is left
-	if free, known := direct.FreeSpace(dir); known && free/2 < b.Bytes {
-		return b, fmt.Errorf("the input and the output need %s in %s, and %s is free; choose a smaller size or another directory",
-			humanize.Bytes(2*uint64(b.Bytes)), dir, humanize.Bytes(uint64(free)))
-	}
-	if b.Disk, err = probeDisk(ctx, work.Name(), min(b.Bytes, maxProbe)); err != nil {
+	defer work.Close() //nolint:errcheck // the next run sweeps what is left
+	if err := b.prepare(ctx, work.Path, first); err != nil {
 		return b, err
 	}
 
-	input, output := filepath.Join(work.Name(), "input"), filepath.Join(work.Name(), "output")
-	generated, err := Gen(ctx, rows, input, options("teragen"))
+	input, output := work.Path.Join("input").String(), work.Path.Join("output").String()
+	generated, err := Gen(ctx, rows, input, first)
 	if err != nil {
 		return b, err
 	}
@@ -98,4 +115,22 @@ func Bench(ctx context.Context, rows int64, dir string, options func(phase strin
 		return b, fmt.Errorf("the sorted output has %d rows instead of %d", checked.Rows, rows)
 	}
 	return b, checked.Verdict(generated.Checksum)
+}
+
+// prepare checks that the run fits in work, and measures where its bytes will go.
+func (b *Benchmark) prepare(ctx context.Context, work vfs.Path, options mapreduce.Options) (err error) {
+	probed, disk, copies := min(b.Bytes, 1<<30), work.Name, int64(2)
+	free, known := work.FS.FreeSpace(ctx, work.Name)
+	if !work.IsLocal() && (!known || free/copies >= b.Bytes) {
+		if b.Cluster, err = probeCluster(ctx, work, probed, options.Replication); err != nil {
+			return err
+		}
+		disk, copies = cmp.Or(options.Scratch, embedded.DefaultScratch(work)), b.Cluster.copies
+	}
+	if known && free/copies < b.Bytes {
+		return fmt.Errorf("the input and the output need %s in %s, and %s is free; choose a smaller size or another directory",
+			humanize.Bytes(uint64(copies)*uint64(b.Bytes)), work.Dir(), humanize.Bytes(uint64(free)))
+	}
+	b.Disk, err = probeDisk(ctx, disk, probed)
+	return err
 }

@@ -24,16 +24,14 @@ type Disk struct {
 // probeDisk writes about size bytes to a file in dir, and reads them back. It
 // stops writing early on a slow disk.
 func probeDisk(ctx context.Context, dir string, size int64) (Disk, error) {
-	const bufferSize, patience = 16 << 20, 2 * time.Second
-	memory, err := direct.NewRegion(bufferSize)
+	memory, err := noise()
 	if err != nil {
 		return Disk{}, err
 	}
 	defer memory.Free()
-	_, _ = rand.NewChaCha8([32]byte{}).Read(memory.Bytes()) // some disks compress
 	file, err := direct.CreateUnnamed(dir)
 	if err != nil {
-		return Disk{}, err
+		return Disk{}, fmt.Errorf("measure the disk: %w", err)
 	}
 	defer file.Close() //nolint:errcheck // nothing in it is wanted
 
@@ -43,9 +41,7 @@ func probeDisk(ctx context.Context, dir string, size int64) (Disk, error) {
 		return Disk{}, err
 	}
 	w := direct.NewWriter(file, &queue, memory.Bytes())
-	for err == nil && ctx.Err() == nil && (w.Len() == 0 || w.Len() < size && time.Since(start) < patience) {
-		err = w.Repeat()
-	}
+	fill(ctx, w, size)
 	if err := errors.Join(w.Finish(), file.Sync(), context.Cause(ctx)); err != nil {
 		return Disk{}, fmt.Errorf("measure the disk: %w", err)
 	}
@@ -54,12 +50,40 @@ func probeDisk(ctx context.Context, dir string, size int64) (Disk, error) {
 	start = time.Now()
 	r := direct.NewReader(file, direct.Range{End: w.Len()}, &queue, memory.Bytes())
 	defer r.Drain()
-	for err == nil {
-		_, err = r.Next()
-	}
-	if !errors.Is(err, io.EOF) {
+	if err := skim(r); err != nil {
 		return Disk{}, fmt.Errorf("measure the disk: %w", err)
 	}
 	disk.ReadBytesPerSecond = float64(w.Len()) / time.Since(start).Seconds()
 	return disk, nil
+}
+
+// noise returns buffers for a probe, filled with what no disk can compress.
+func noise() (*direct.Region, error) {
+	memory, err := direct.NewRegion(16 << 20)
+	if err == nil {
+		_, _ = rand.NewChaCha8([32]byte{}).Read(memory.Bytes())
+	}
+	return memory, err
+}
+
+// fill writes something, and goes on to size bytes unless that takes too long.
+// Finishing w reports an error.
+func fill(ctx context.Context, w *direct.Writer, size int64) {
+	const patience = 2 * time.Second
+	for start := time.Now(); w.Repeat() == nil; {
+		if ctx.Err() != nil || w.Len() >= size || time.Since(start) >= patience {
+			return
+		}
+	}
+}
+
+// skim reads chunks to their end.
+func skim(chunks direct.Chunks) error {
+	for {
+		if _, err := chunks.Next(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
 }

@@ -67,7 +67,13 @@ func Gen(ctx context.Context, rows int64, output string, options mapreduce.Optio
 	return result(summary), err
 }
 
-// Sort returns a job that sorts fixed-width records by their keys.
+const sortReplication = 1
+
+// Sort returns a job that sorts fixed-width records by their keys. As with
+// Hadoop's TeraSort, a cluster keeps one copy of the output unless the options
+// ask for more.
 func Sort(layout mapreduce.Layout, input, output string) *mapreduce.Job {
-	return mapreduce.WriteFixed(mapreduce.Sort(mapreduce.ReadFixed(layout, input), nil), output)
+	job := mapreduce.WriteFixed(mapreduce.Sort(mapreduce.ReadFixed(layout, input), nil), output)
+	job.Replication = sortReplication
+	return job
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/bench/tera/internal/crcsum"
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/scheduler/staging"
 )
@@ -31,7 +32,7 @@ const MaxFaults = 20
 // error here: see [Validation.Faults].
 func Validate(ctx context.Context, layout mapreduce.Layout, input, report string, options mapreduce.Options) (Validation, error) {
 	if report != "" {
-		if err := staging.Check(report); err != nil {
+		if err := checkReport(ctx, report, options); err != nil {
 			return Validation{}, err
 		}
 	}
@@ -43,7 +44,7 @@ func Validate(ctx context.Context, layout mapreduce.Layout, input, report string
 	v := Validation{Result: result(summary), Faults: faults(landmarks)}
 	v.OutputRecords = int64(1 + len(v.Faults))
 	if report != "" {
-		err = writeReport(ctx, v, report)
+		err = writeReport(ctx, v, report, options)
 	}
 	return v, err
 }
@@ -113,7 +114,18 @@ func faults(landmarks []mapreduce.Record[string, []byte]) []string {
 	return found
 }
 
-func writeReport(ctx context.Context, v Validation, dir string) error {
+// checkReport refuses a report that exists before the records are read in vain.
+func checkReport(ctx context.Context, dir string, options mapreduce.Options) error {
+	resolver := vfs.Resolver{Cluster: options.Cluster}
+	defer resolver.Close() //nolint:errcheck // it only looked
+	path, err := resolver.Reach(ctx, dir)
+	if err != nil {
+		return err
+	}
+	return staging.Check(ctx, path)
+}
+
+func writeReport(ctx context.Context, v Validation, dir string, options mapreduce.Options) error {
 	lines := mapreduce.Generate(1, 0, func(_, _ int64, out *mapreduce.Emitter[int, string]) error {
 		out.Emit(0, "checksum\t"+v.Checksum)
 		for i, fault := range v.Faults {
@@ -126,7 +138,7 @@ func writeReport(ctx context.Context, v Validation, dir string) error {
 		out.Emit(line, mapreduce.None{})
 		return nil
 	})
-	_, err := mapreduce.WriteText(text, dir).Run(ctx, mapreduce.Options{})
+	_, err := mapreduce.WriteText(text, dir).Run(ctx, mapreduce.Options{Cluster: options.Cluster, Replication: options.Replication, Scratch: options.Scratch})
 	return err
 }
 

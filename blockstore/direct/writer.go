@@ -11,6 +11,7 @@ type Writer struct {
 	used    int
 	issued  int
 	flushed int64
+	lender  Lender // if dst is a stream
 	err     error
 }
 
@@ -50,6 +51,8 @@ func (w *Writer) Write(p []byte) (int, error) {
 func (w *Writer) flush() error {
 	if w.err != nil {
 		return w.err
+	} else if w.lender != nil {
+		return w.giveBack()
 	}
 	req, _ := w.slot(w.issued)
 	req.dst, req.off, req.data = w.dst, w.flushed, w.current[:RoundUp(w.used)]

@@ -13,7 +13,10 @@ import (
 
 // A Cluster is the file system of sluice or of HDFS. Its Client does what only
 // a cluster can.
-type Cluster struct{ Client *blockstore.Client }
+type Cluster struct {
+	Client     *blockstore.Client
+	withBlocks bool
+}
 
 // URI implements [FileSystem].
 func (c Cluster) URI() string { return c.Client.URI() }
@@ -41,9 +44,17 @@ func clusterInfo(file *blockstore.FileInfo, err error) (Info, error) {
 
 // List implements [FileSystem].
 func (c Cluster) List(ctx context.Context, dir string) iter.Seq2[Info, error] {
+	list := c.Client.List
+	if c.withBlocks {
+		list = c.Client.ListBlocks
+	}
 	return func(yield func(Info, error) bool) {
-		for file, err := range c.Client.List(ctx, dir) {
-			if !yield(clusterInfo(file, err)) {
+		for file, err := range list(ctx, dir) {
+			info, err := clusterInfo(file, err)
+			if c.withBlocks {
+				info.Blocks = Blocks{file}
+			}
+			if !yield(info, err) {
 				return
 			}
 		}

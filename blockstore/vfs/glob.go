@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/sluice/sluice/blockstore/direct"
 )
 
 // A Match is a path that exists, as Lstat describes it.
@@ -75,7 +77,7 @@ func match(ctx context.Context, dir Path, element string, hidden func(string) bo
 	if name, ok := literal(element); ok {
 		info, err := dir.FS.Lstat(ctx, dir.Join(name).Name)
 		if err != nil {
-			return nil, err
+			return nil, &fs.PathError{Op: "glob", Path: dir.Name, Err: direct.Cause(err)}
 		}
 		return []Match{{dir.Join(name), info}}, nil
 	}

@@ -72,6 +72,16 @@ func (r *Resolver) Resolve(ctx context.Context, text string) (Path, error) {
 	return r.ResolveCluster(ctx, text)
 }
 
+// Reach is Resolve, and makes sure that a cluster answers before any path on it
+// can be blamed. That takes one call for each cluster.
+func (r *Resolver) Reach(ctx context.Context, text string) (Path, error) {
+	path, err := r.Resolve(ctx, text)
+	if cluster, ok := path.FS.(Cluster); ok {
+		_, err = cluster.Client.Defaults(ctx)
+	}
+	return path, err
+}
+
 // ResolveLocal is Resolve for a path that is local unless it says otherwise.
 func (r *Resolver) ResolveLocal(ctx context.Context, text string) (Path, error) {
 	return r.resolve(ctx, text, "file")
@@ -95,7 +105,7 @@ func (r *Resolver) resolve(ctx context.Context, text, plain string) (Path, error
 	if err != nil {
 		return Path{}, err
 	}
-	return Path{Cluster{client}, l.Name, l.Prefix}, nil
+	return Path{Cluster{Client: client}, l.Name, l.Prefix}, nil
 }
 
 // client returns the one client of a NameNode, or of the profile's.

@@ -52,6 +52,8 @@ type FileSystem interface {
 	Chmod(ctx context.Context, name string, mode fs.FileMode) error
 	Chown(ctx context.Context, name, owner, group string) error
 	Chtimes(ctx context.Context, name string, accessed, modified time.Time) error
+
+	Bulk
 }
 
 // An Info describes a file or a directory.
@@ -65,6 +67,9 @@ type Info struct {
 	// Replication and BlockSize are zero for directories and local files.
 	Replication int
 	BlockSize   int64
+
+	// Blocks is set by the listings of [Path.WithBlocks].
+	Blocks Blocks
 }
 
 // IsDir reports whether i describes a directory.
@@ -114,6 +119,15 @@ func (p Path) URI() string { return p.FS.URI() + p.FS.Abs(p.Name) }
 
 // IsLocal reports whether the path is on this machine.
 func (p Path) IsLocal() bool { return p.FS == Local{} }
+
+// WithBlocks returns the same path, whose listings on a cluster also say where
+// each file's blocks are. That saves a call for each file that is then read.
+func (p Path) WithBlocks() Path {
+	if cluster, ok := p.FS.(Cluster); ok {
+		p.FS = Cluster{Client: cluster.Client, withBlocks: true}
+	}
+	return p
+}
 
 // Join returns the path of name in the directory p.
 func (p Path) Join(name string) Path { return p.named(path.Join(p.Name, name)) }

@@ -68,7 +68,8 @@ func NewBudget(memory int64, workers int) (Budget, error) {
 }
 
 // ReserveHeap sets memory aside for what the job keeps on the Go heap, once and
-// for each worker. It lowers the number of workers to leave half for records.
+// for each worker, in place of any earlier amounts. It lowers the number of
+// workers to leave half for records.
 func (b *Budget) ReserveHeap(once, perWorker int64) error {
 	const allowance = 24 << 20 // of what the process may take beyond its budget
 	if perWorker > 0 {
@@ -76,7 +77,7 @@ func (b *Budget) ReserveHeap(once, perWorker int64) error {
 	}
 	b.Heap = max(once+int64(b.Workers)*perWorker-allowance, 0)
 	if b.pooled() < MinMemory {
-		return fmt.Errorf("the list of files and a decompressor need %s; give the job at least %s of memory",
+		return fmt.Errorf("the list of files and the means to read and write one need %s; give the job at least %s of memory",
 			humanize.IBytes(uint64(once+perWorker)), humanize.IBytes(uint64(2*(b.Heap+MinMemory))))
 	}
 	b.Workers = min(b.Workers, int(b.forTasks()/minTaskMemory))

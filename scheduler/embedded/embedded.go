@@ -10,11 +10,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
 
-	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/scheduler/dag"
 	"github.com/sluice/sluice/scheduler/staging"
 	"github.com/sluice/sluice/scheduler/task"
@@ -29,9 +29,10 @@ type Job struct {
 	Shuffles  map[int]shuffle.Spec // by producing stage
 
 	// Output is a new directory for the last stage's files, each named
-	// FilePrefix and its task's number. If it is empty, the stage's payloads
+	// FilePrefix and its task's number. If it is zero, the stage's payloads
 	// are the job's output.
-	Output, FilePrefix string
+	Output     vfs.Path
+	FilePrefix string
 
 	// OutputBytes is the size of the output, if that is known.
 	OutputBytes int64
@@ -42,8 +43,8 @@ type Options struct {
 	Budget      Budget
 	Compression shuffle.Compression
 
-	// Scratch is the directory for spills. Empty means the one that holds the
-	// output, since the system's temporary directory is often in memory.
+	// Scratch is the local directory for spills. Empty means the one that holds
+	// the output, or a temporary directory if that is not on this machine.
 	Scratch string
 
 	// Progress, if set, is called several times a second and as stages finish.
@@ -59,16 +60,13 @@ func Run(ctx context.Context, job Job, options Options) (Report, error) {
 	}
 	r := newRunner(job, options, state)
 
-	scratchDir := os.TempDir()
-	if job.Output != "" {
-		if r.staged, err = staging.Begin(job.Output); err != nil {
+	if job.Output.FS != nil {
+		if r.staged, err = staging.Begin(ctx, job.Output); err != nil {
 			return Report{}, err
 		}
 		defer r.staged.Close() //nolint:errcheck // the next run sweeps what is left
-		scratchDir = filepath.Dir(r.staged.Path())
-		if free, known := direct.FreeSpace(scratchDir); known && job.OutputBytes > free {
-			return Report{}, fmt.Errorf("the disk is too full: output %s needs %s and %s is free; free some space or use another disk",
-				job.Output, humanize.Bytes(uint64(job.OutputBytes)), humanize.Bytes(uint64(free)))
+		if err := checkSpace(ctx, job); err != nil {
+			return Report{}, err
 		}
 	}
 
@@ -80,7 +78,7 @@ func Run(ctx context.Context, job Job, options Options) (Report, error) {
 		Queue:       &r.queue,
 	}
 	if len(job.Shuffles) > 0 {
-		dir, err := scratch.Open(cmp.Or(options.Scratch, scratchDir))
+		dir, err := scratch.Open(cmp.Or(options.Scratch, DefaultScratch(job.Output)))
 		if err != nil {
 			return Report{}, err
 		}
@@ -92,9 +90,40 @@ func Run(ctx context.Context, job Job, options Options) (Report, error) {
 		return Report{}, err
 	}
 	if r.staged != nil {
-		if err := r.staged.Publish(); err != nil {
+		if err := r.staged.Publish(ctx); err != nil {
 			return Report{}, err
 		}
 	}
 	return r.report, nil
+}
+
+// checkSpace refuses an output that cannot fit. On a cluster it counts one
+// replica, which is as many as a cluster of one node keeps.
+func checkSpace(ctx context.Context, job Job) error {
+	if job.OutputBytes == 0 {
+		return nil
+	}
+	free, known := job.Output.FS.FreeSpace(ctx, job.Output.Dir().Name)
+	if !known || job.OutputBytes <= free {
+		return nil
+	}
+	place, remedy := "disk", "use another disk"
+	if !job.Output.IsLocal() {
+		place, remedy = "cluster", "add disks"
+	}
+	return fmt.Errorf("the %s is too full: output %s needs %s and %s is free; free some space or %s",
+		place, job.Output, humanize.Bytes(uint64(job.OutputBytes)), humanize.Bytes(uint64(free)), remedy)
+}
+
+// DefaultScratch returns where a job with the given output spills, unless it is
+// told otherwise. It avoids /tmp, which is often in memory.
+func DefaultScratch(output vfs.Path) string {
+	const onDisk = "/var/tmp"
+	switch {
+	case output.IsLocal():
+		return output.Dir().Name
+	case output.FS != nil && os.Getenv("TMPDIR") == "" && unix.Access(onDisk, unix.W_OK) == nil:
+		return onDisk
+	}
+	return os.TempDir()
 }

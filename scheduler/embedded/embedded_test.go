@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/scheduler/dag"
 	"github.com/sluice/sluice/scheduler/embedded"
 	"github.com/sluice/sluice/scheduler/task"
@@ -32,13 +33,13 @@ func oneStage(t *testing.T, tasks int, operator task.Operator) embedded.Job {
 	return embedded.Job{
 		Graph:     dag.Graph{Stages: []dag.Stage{{Name: "map", Tasks: tasks}}},
 		Operators: []task.Operator{operator},
-		Output:    filepath.Join(t.TempDir(), "out"), FilePrefix: "part-m-",
+		Output:    vfs.LocalPath(t.TempDir()).Join("out"), FilePrefix: "part-m-",
 	}
 }
 
 func expectNothing(t *testing.T, job embedded.Job) {
 	t.Helper()
-	if left, err := os.ReadDir(filepath.Dir(job.Output)); err != nil || len(left) > 0 {
+	if left, err := os.ReadDir(job.Output.Dir().Name); err != nil || len(left) > 0 {
 		t.Fatalf("the job left %v: %v", left, err)
 	}
 }
@@ -46,7 +47,7 @@ func expectNothing(t *testing.T, job embedded.Job) {
 func TestOnlyTheAttemptThatSucceedsCounts(t *testing.T) {
 	job := oneStage(t, 5, func(_ context.Context, t *task.Task) error {
 		t.Counters, t.OutputRecords = map[string]int64{"n": 1}, 10
-		if err := os.WriteFile(t.OutputPath, fmt.Append(nil, t.Attempt), 0o666); err != nil || t.Attempt.Number == 2 {
+		if err := os.WriteFile(t.OutputPath.Name, fmt.Append(nil, t.Attempt), 0o666); err != nil || t.Attempt.Number == 2 {
 			return err
 		}
 		return errors.New("try again")
@@ -56,8 +57,8 @@ func TestOnlyTheAttemptThatSucceedsCounts(t *testing.T) {
 	if err != nil || report.FailedAttempts != 10 || report.Counters["n"] != 5 || report.Stages[0].OutputRecords != 50 {
 		t.Fatalf("Run = %+v, %v", report, err)
 	}
-	files, _ := filepath.Glob(filepath.Join(job.Output, "*"))
-	last, _ := os.ReadFile(filepath.Join(job.Output, "part-m-00004"))
+	files, _ := filepath.Glob(filepath.Join(job.Output.Name, "*"))
+	last, _ := os.ReadFile(filepath.Join(job.Output.Name, "part-m-00004"))
 	if len(files) != 6 || string(last) != "{0 4 2}" {
 		t.Fatalf("the output is %q, and its last file %q", files, last)
 	}
@@ -77,7 +78,7 @@ func TestEveryWorkerRunsAtOnceInItsOwnMemory(t *testing.T) {
 		t.Payload = []byte{memory[0]}
 		return nil
 	})
-	job.Output = ""
+	job.Output = vfs.Path{}
 	if report, err := embedded.Run(t.Context(), job, options(t)); err != nil || fmt.Sprint(report.Payloads) != "[[0] [1] [2]]" {
 		t.Fatalf("Run = %v, %v", report.Payloads, err)
 	}
@@ -104,7 +105,7 @@ func TestFailureAndCancellationStopTheOtherTasksAndLeaveNothing(t *testing.T) {
 	for _, canceled := range []bool{false, true} {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		job := oneStage(t, 100, func(ctx context.Context, t *task.Task) error {
-			if err := os.WriteFile(t.OutputPath, nil, 0o666); err != nil || t.Attempt.Task < 10 {
+			if err := os.WriteFile(t.OutputPath.Name, nil, 0o666); err != nil || t.Attempt.Task < 10 {
 				return err
 			}
 			if t.Attempt.Task == 12 && canceled {

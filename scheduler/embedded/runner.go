@@ -3,8 +3,6 @@ package embedded
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -84,7 +82,7 @@ func (r *runner) run(ctx context.Context, node *shuffle.Node) error {
 			if ctx.Err() != nil {
 				r.state.Cancel(context.Cause(ctx))
 			}
-			r.finish(w)
+			r.finish(attempts, w)
 		case <-ticker.C:
 			r.showProgress()
 		}
@@ -187,37 +185,37 @@ func (r *runner) env(attempt dag.Attempt, memory *direct.Region) task.Env {
 		}
 	}
 	if r.staged != nil && attempt.Stage == len(r.stores)-1 {
-		env.OutputPath = filepath.Join(r.staged.Path(), fmt.Sprintf("_attempt-%d-%d", attempt.Task, attempt.Number))
+		env.OutputPath = r.staged.Path.Join(fmt.Sprintf("_attempt-%d-%d", attempt.Task, attempt.Number))
 	}
 	return env
 }
 
 // finish commits or discards what an attempt made, and frees its worker.
-func (r *runner) finish(w *worker) {
+func (r *runner) finish(ctx context.Context, w *worker) {
 	delete(r.busy, w)
 	r.idle = append(r.idle, w)
-	attempt := w.env.Attempt
+	attempt, file := w.env.Attempt, w.env.OutputPath
 	if w.err != nil {
 		r.state.Fail(attempt, w.err)
-		if w.env.OutputPath != "" {
-			if err := os.RemoveAll(w.env.OutputPath); err != nil {
+		if file.FS != nil && r.state.Err() == nil { // a failed job removes all its files at once
+			if err := file.FS.RemoveAll(ctx, file.Name); err != nil {
 				r.state.Cancel(err)
 			}
 		}
 	} else if r.state.Succeed(attempt) {
-		if err := r.commit(w); err != nil {
+		if err := r.commit(ctx, w); err != nil {
 			r.state.Cancel(err)
 		}
 	}
 }
 
-func (r *runner) commit(w *worker) error {
+func (r *runner) commit(ctx context.Context, w *worker) error {
 	attempt := w.env.Attempt
-	if w.env.OutputPath != "" {
+	if file := w.env.OutputPath; file.FS != nil {
 		// Names of one width sort as their numbers do.
 		width := max(5, len(strconv.Itoa(r.job.Graph.Stages[attempt.Stage].Tasks-1)))
 		name := fmt.Sprintf("%s%0*d", r.job.FilePrefix, width, attempt.Task)
-		if err := os.Rename(w.env.OutputPath, filepath.Join(r.staged.Path(), name)); err != nil {
+		if err := file.FS.Rename(ctx, file.Name, r.staged.Path.Join(name).Name, false); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/scheduler/staging"
 )
 
@@ -20,9 +21,9 @@ func must(t *testing.T, err error) {
 
 func begin(t *testing.T, target string) *staging.Dir {
 	t.Helper()
-	dir, err := staging.Begin(target)
+	dir, err := staging.Begin(t.Context(), vfs.LocalPath(target))
 	must(t, err)
-	must(t, os.WriteFile(filepath.Join(dir.Path(), "part"), []byte("data"), 0o666))
+	must(t, os.WriteFile(filepath.Join(dir.Path.Name, "part"), []byte("data"), 0o666))
 	return dir
 }
 
@@ -45,8 +46,8 @@ func TestOutputAppearsOnlyWhenPublished(t *testing.T) {
 	expect(t, parent)
 
 	dir := begin(t, parent+"/out/")
-	expect(t, parent, filepath.Base(dir.Path()))
-	must(t, errors.Join(dir.Publish(), dir.Close()))
+	expect(t, parent, filepath.Base(dir.Path.Name))
+	must(t, errors.Join(dir.Publish(t.Context()), dir.Close()))
 	expect(t, parent, "out")
 	expect(t, parent+"/out", "_SUCCESS", "part")
 }
@@ -55,8 +56,8 @@ func TestAnExistingTargetIsNeverReplaced(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "out")
 	dir := begin(t, target)
 	must(t, os.Mkdir(target, 0o777)) // which a plain rename would replace
-	_, again := staging.Begin(target)
-	if late := dir.Publish(); !errors.Is(late, fs.ErrExist) || !errors.Is(again, fs.ErrExist) {
+	_, again := staging.Begin(t.Context(), vfs.LocalPath(target))
+	if late := dir.Publish(t.Context()); !errors.Is(late, fs.ErrExist) || !errors.Is(again, fs.ErrExist) {
 		t.Fatalf("Publish = %v and Begin = %v, want %v", late, again, fs.ErrExist)
 	}
 	must(t, dir.Close())
@@ -69,11 +70,11 @@ func TestOnlyTheLeftoversOfDeadRunsAreSwept(t *testing.T) {
 	must(t, os.Symlink(elsewhere, filepath.Join(parent, ".sluice-staging-link")))
 	must(t, os.Mkdir(filepath.Join(parent, ".other"), 0o777))
 	live := begin(t, filepath.Join(parent, "live"))
-	dead, err := staging.MakeLocked(parent, ".sluice-staging-")
-	must(t, errors.Join(err, os.WriteFile(filepath.Join(dead.Name(), "part"), nil, 0o666), dead.Close()))
+	dead := filepath.Join(parent, ".sluice-staging-dead")
+	must(t, errors.Join(os.Mkdir(dead, 0o777), os.WriteFile(filepath.Join(dead, "part"), nil, 0o666)))
 
 	must(t, begin(t, filepath.Join(parent, "next")).Close())
-	expect(t, parent, ".other", ".sluice-staging-link", filepath.Base(live.Path()))
+	expect(t, parent, ".other", ".sluice-staging-link", filepath.Base(live.Path.Name))
 	expect(t, elsewhere, "precious")
-	must(t, errors.Join(live.Publish(), live.Close()))
+	must(t, errors.Join(live.Publish(t.Context()), live.Close()))
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/scheduler/dag"
 	"github.com/sluice/sluice/shuffle"
 )
@@ -41,8 +42,9 @@ type Env struct {
 
 	// Store takes the output of a stage that feeds a shuffle.
 	Store *shuffle.Store
-	// OutputPath is where a stage that writes files creates this attempt's.
-	OutputPath string
+	// OutputPath is where a stage that writes files creates this attempt's. It
+	// is zero in other stages.
+	OutputPath vfs.Path
 
 	Progress *Progress
 }

@@ -49,8 +49,8 @@ func Main() int {
 		return 0
 	case errors.As(err, &status):
 		return int(status)
-	case ctx.Err() != nil:
-		cmd.PrintErrf("%s: interrupted; no output was written\n", cmd.CommandPath())
+	case ctx.Err() != nil && !errors.Is(err, errJobInterrupted):
+		cmd.PrintErrf("%s: interrupted\n", cmd.CommandPath())
 		return exitFailure
 	case errors.As(err, new(failure)):
 		cmd.PrintErrf("%s: %v\n", cmd.CommandPath(), err)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"strings"
 
@@ -12,8 +13,8 @@ import (
 
 // jobFlags are the flags that every job takes.
 type jobFlags struct {
-	options     mapreduce.Options
-	json, quiet bool
+	options            mapreduce.Options
+	local, json, quiet bool
 }
 
 // An outcome is a command's result in both its forms.
@@ -33,6 +34,8 @@ func newOutcome[T any](result T, text func(io.Writer, T)) *outcome {
 // options from progress, and may return an outcome together with an error.
 type jobFunc func(progress *progress) (*outcome, error)
 
+var errJobInterrupted = failure{errors.New("interrupted; no output was written")}
+
 // asJob gives cmd the flags of a job. Errors from prepare are wrong usage.
 func asJob(cmd *cobra.Command, prepare func(args []string) (jobFunc, error)) *cobra.Command {
 	f := new(jobFlags)
@@ -45,6 +48,11 @@ func asJob(cmd *cobra.Command, prepare func(args []string) (jobFunc, error)) *co
 		if err := f.options.Validate(); err != nil {
 			return err
 		}
+		if !f.local {
+			if f.options.Cluster, err = optionalCluster(cmd); err != nil {
+				return failure{err}
+			}
+		}
 		progress := newProgress(f)
 		result, err := run(progress)
 		progress.close()
@@ -53,10 +61,13 @@ func asJob(cmd *cobra.Command, prepare func(args []string) (jobFunc, error)) *co
 				err = printErr
 			}
 		}
-		if err != nil {
-			return failure{err}
+		switch {
+		case err == nil:
+			return nil
+		case cmd.Context().Err() != nil && result == nil:
+			return errJobInterrupted
 		}
-		return nil
+		return failure{err}
 	}
 	return cmd
 }
@@ -68,11 +79,12 @@ func (f *jobFlags) register(cmd *cobra.Command) {
 	flags.Var((*count)(&o.Maps), "maps", "number of map tasks (default: from the input and the cores)")
 	flags.Var((*count)(&o.Reducers), "reducers", "number of reduce tasks, and so of output files (default: from the input and the cores)")
 	flags.Var(compression{&o.Compression}, "compress", "LZ4 for map output; auto uses it when it saves time")
-	flags.Var((*directory)(&o.Scratch), "scratch", "directory for spills (default: the one that holds the output)")
+	flags.Var((*directory)(&o.Scratch), "scratch", "local directory for spills (default: the one that holds a local output, else TMPDIR or /var/tmp)")
 	flags.Var((*size)(&o.SplitSize), "split-size", "input for each map task, instead of --maps")
 	flags.Var((*size)(&o.SortBuffer), "sort-buffer", "bytes that a task sorts at a time (default: from the input and the memory)")
 	flags.Var((*count)(&o.Workers), "workers", "tasks that run at once (default: two a core, if memory allows)")
-	flags.Bool("local", false, "run in this process on local files, as every job does")
+	flags.Var((*count)(&o.Replication), "replication", "copies of the output on a cluster (default: the cluster's, but 1 for terasort)")
+	flags.BoolVar(&f.local, "local", false, "take plain paths for local files, though a cluster is set up")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress")
 }

@@ -35,6 +35,9 @@ func printSummary(w io.Writer, s mapreduce.Summary) {
 	if s.OutputBytes > 0 {
 		row(w, "output", plural(s.OutputRecords, "record"), decimal(s.OutputBytes))
 	}
+	if s.OutputURI != "" {
+		row(w, "stored", s.OutputURI, plural(int64(s.Replication), "replica"))
+	}
 	if s.Runs > 0 {
 		row(w, "shuffle", decimal(s.ShuffledBytes)+" in "+plural(s.Runs, "run"), decimal(s.SpilledBytes)+" spilled",
 			fmt.Sprintf("%.0f%% compressed (%s)", 100*s.CompressedShare, s.Compression))

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,15 +22,14 @@ checksum. ROWS may end in k, m, b or t, for 10^3 to 10^12.`,
 		Args: arguments(2, 2),
 	}
 	return withoutShuffle(asJob(cmd, func(args []string) (jobFunc, error) {
-		rows, rowsErr := parseRows(args[0])
-		paths, err := localPaths(args[1:])
+		rows, err := parseRows(args[0])
 		return func(progress *progress) (*outcome, error) {
-			result, err := tera.Gen(cmd.Context(), rows, paths[0], progress.options(cmd.Name()))
+			result, err := tera.Gen(cmd.Context(), rows, args[1], progress.options(cmd.Name()))
 			if err != nil {
 				return nil, err
 			}
 			return newOutcome(result, printTeraResult), nil
-		}, cmp.Or(rowsErr, err)
+		}, cmp.Or(err, checkPaths(args[1]))
 	}))
 }
 
@@ -51,7 +51,8 @@ func newTeraSort() *cobra.Command {
 		Short: "Sort fixed-width records",
 		Long: `Sort the records of IN by their keys, as unsigned bytes. IN is a file, a
 directory or a glob. OUT is a new directory, which appears when the job has
-succeeded; its files, in name order, hold the records in total order.`,
+succeeded; its files, in name order, hold the records in total order. A
+cluster keeps one copy of them unless --replication asks for more.`,
 		Example: `  sluice terasort input sorted
   sluice terasort input sorted --memory 4GiB --scratch /mnt/fast
   sluice terasort events.bin sorted --key-length 8 --record-length 32`,
@@ -59,11 +60,7 @@ succeeded; its files, in name order, hold the records in total order.`,
 	}
 	layout := layoutFlags(cmd)
 	return asJob(cmd, func(args []string) (jobFunc, error) {
-		paths, err := localPaths(args)
-		if err != nil {
-			return nil, err
-		}
-		return runJob(cmd, tera.Sort(*layout, paths[0], paths[1])), layout.Validate()
+		return runJob(cmd, tera.Sort(*layout, args[0], args[1])), cmp.Or(checkPaths(args...), layout.Validate())
 	})
 }
 
@@ -82,15 +79,14 @@ if --checksum is not theirs. REPORT is a new directory for Hadoop's report.`,
 	cmd.Flags().Var(&expected, "checksum", "the checksum that teragen printed")
 	layout := layoutFlags(cmd)
 	return withoutShuffle(asJob(cmd, func(args []string) (jobFunc, error) {
-		paths, err := localPaths(args)
-		paths = append(paths, "") // for no report
+		paths := append(slices.Clip(args), "") // for no report
 		return func(progress *progress) (*outcome, error) {
 			result, err := tera.Validate(cmd.Context(), *layout, paths[0], paths[1], progress.options(cmd.Name()))
 			if err != nil {
 				return nil, err
 			}
 			return newOutcome(result, printValidation), result.Verdict(string(expected))
-		}, cmp.Or(err, layout.Validate())
+		}, cmp.Or(checkPaths(args...), layout.Validate())
 	}))
 }
 

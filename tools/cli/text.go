@@ -41,11 +41,7 @@ order, hold the lines in total order.` + textInputHelp,
 func asTextJob(job func(inputs []string, output string) *mapreduce.Job, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = arguments(2, math.MaxInt)
 	return asJob(cmd, func(args []string) (jobFunc, error) {
-		paths, err := localPaths(args)
-		if err != nil {
-			return nil, err
-		}
-		last := len(paths) - 1
-		return runJob(cmd, job(paths[:last], paths[last])), nil
+		last := len(args) - 1
+		return runJob(cmd, job(args[:last], args[last])), checkPaths(args...)
 	})
 }

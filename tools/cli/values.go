@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/tools/quantity"
 )
@@ -76,36 +76,37 @@ func (*checksum) Type() string     { return "HEX" }
 type directory string
 
 func (d *directory) Set(text string) error {
-	path, err := localPath(text)
-	*d = directory(path)
-	return err
+	path, _ := vfs.Parse(text)
+	if path.Scheme != "" && path.Scheme != "file" {
+		return fmt.Errorf("%s is not a local path; write a plain path or file:///path", text)
+	}
+	*d = directory(path.Name)
+	return checkPaths(text)
 }
 
 func (d *directory) String() string { return string(*d) }
 func (*directory) Type() string     { return "DIR" }
 
-var scheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
+// A location is a flag that holds a path on any file system.
+type location string
 
-// localPath strips file:// from a path, and refuses other URIs.
-func localPath(text string) (string, error) {
-	prefix := scheme.FindString(text)
-	switch path := text[len(prefix):]; {
-	case text == "":
-		return "", errors.New("a path is empty")
-	case text == "-":
-		return "", errors.New("a job cannot use standard input or output; name a path, or write ./- for one called -")
-	case prefix == "", strings.EqualFold(prefix, "file://") && strings.HasPrefix(path, "/"):
-		return path, nil
-	}
-	return "", fmt.Errorf("%s is not a local path; write a plain path or file:///path", text)
+func (l *location) Set(text string) error {
+	*l = location(text)
+	return checkPaths(text)
 }
 
-func localPaths(args []string) (paths []string, err error) {
-	paths = make([]string, len(args))
-	for i, arg := range args {
-		if paths[i], err = localPath(arg); err != nil {
-			return nil, err
+func (l *location) String() string { return string(*l) }
+func (*location) Type() string     { return "DIR" }
+
+// checkPaths refuses what cannot be a job's input or output.
+func checkPaths(paths ...string) error {
+	for _, text := range paths {
+		if text == "-" {
+			return errors.New("a job cannot use standard input or output; name a path, or write ./- for one called -")
+		}
+		if _, err := vfs.Parse(text); err != nil {
+			return err
 		}
 	}
-	return paths, nil
+	return nil
 }

@@ -56,6 +56,10 @@ func buildAndTest(m *testing.M) (err error) {
 	if err := errors.Join(os.Chmod(dir, 0o755), os.Chmod(binary, 0o755)); err != nil { // for other users
 		return err
 	}
+	// Whoever runs the tests may have a cluster of their own.
+	if err := errors.Join(os.Setenv("SLUICE_HOME", filepath.Join(dir, "home")), os.Unsetenv("SLUICE_TOKEN_FILE")); err != nil {
+		return err
+	}
 	m.Run()
 	return nil
 }

@@ -1,47 +1,21 @@
 package input
 
 import (
-	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
+	"github.com/sluice/sluice/blockstore/decompress"
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/scheduler/dag"
 )
 
-var decompressors = map[string]func(r io.Reader, maxWindow int) (io.ReadCloser, error){
-	".gz":  func(r io.Reader, _ int) (io.ReadCloser, error) { return gzip.NewReader(r) },
-	".bz2": func(r io.Reader, _ int) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil },
-	".zst": func(r io.Reader, maxWindow int) (io.ReadCloser, error) {
-		d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(maxWindow)))
-		if err != nil {
-			return nil, err
-		}
-		return d.IOReadCloser(), nil
-	},
-}
-
-func suffix(path string) string { return strings.ToLower(filepath.Ext(path)) }
+func (f File) format() decompress.Format { return decompress.ByName(f.Path.Name) }
 
 // Compressed reports whether the file's name says that it is compressed.
-func (f File) Compressed() bool { return decompressors[suffix(f.Path)] != nil }
-
-// checkSuffix refuses the files whose bytes would be mistaken for records.
-func checkSuffix(path string) error {
-	packed := []string{".deflate", ".snappy", ".lz4", ".lzo", ".xz", ".zstd", ".zip", ".7z", ".tar", ".tgz"}
-	if slices.Contains(packed, suffix(path)) || suffix(strings.TrimSuffix(path, filepath.Ext(path))) == ".tar" {
-		return fmt.Errorf("input %s is packed in a format that sluice does not read; unpack it, or compress each file as .gz, .bz2 or .zst", path)
-	}
-	return nil
-}
+func (f File) Compressed() bool { return f.format() != decompress.None }
 
 // A decompressed stream is filled by a goroutine of its own, so that a single
 // compressed file keeps two cores busy.
@@ -51,31 +25,31 @@ type decompressed struct {
 	err    error
 }
 
-func decompress(file File, packed direct.Chunks, buffer []byte, maxWindow int) *decompressed {
+func unpack(file File, packed direct.Chunks, buffer []byte, maxWindow int) *decompressed {
 	d := &decompressed{filled: make(chan []byte), quit: make(chan struct{})}
 	go func() {
 		defer close(d.filled)
 		source := &chunkReader{cutter: direct.Cutter{Source: packed}}
-		switch err := d.fill(decompressors[suffix(file.Path)], source, buffer, maxWindow); {
+		switch err := d.fill(file.format(), source, buffer, maxWindow); {
 		case source.err != nil:
 			d.err = source.err
 		case err == nil:
 			d.err = io.EOF
-		case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		case decompress.WindowExceeded(err):
 			d.err = dag.Permanent(fmt.Errorf("input %s has a window over %s that its start does not announce; "+
 				"decompress it, or compress it again in one piece", file.Path, humanize.IBytes(uint64(maxWindow))))
 		default:
 			// Only the text is kept: an end-of-file error must not pass for the end of the records.
 			d.err = dag.Permanent(fmt.Errorf("input %s is damaged, or is not a %s file: %s; replace or rename it",
-				file.Path, suffix(file.Path), err.Error()))
+				file.Path, file.format(), err.Error()))
 		}
 	}()
 	return d
 }
 
 // fill uses the halves of buffer in turn: taking one gives the other back.
-func (d *decompressed) fill(open func(io.Reader, int) (io.ReadCloser, error), source io.Reader, buffer []byte, maxWindow int) error {
-	plain, err := open(source, maxWindow)
+func (d *decompressed) fill(format decompress.Format, source io.Reader, buffer []byte, maxWindow int) error {
+	plain, err := format.NewReader(source, maxWindow)
 	if err != nil {
 		return err
 	}

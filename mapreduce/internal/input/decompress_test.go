@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -78,7 +79,7 @@ func TestATruncatedFileIsAnError(t *testing.T) {
 				continue // one whole member
 			}
 			file := writeFile(t, dir, name, (packed + packed)[:size])
-			if _, err := readLines(r, file, file.Size); !strings.Contains(fmt.Sprint(err), file.Path+" is damaged") {
+			if _, err := readLines(r, file, file.Size); !strings.Contains(fmt.Sprint(err), file.Path.Name+" is damaged") {
 				t.Errorf("%d bytes of two members of %d in %s: error = %v", size, len(packed), name, err)
 			}
 		}
@@ -93,13 +94,13 @@ func TestDamageIsAnErrorOrHarmless(t *testing.T) {
 			damaged[at] ^= 0x10
 			file := writeFile(t, dir, name, string(damaged))
 			if got, err := readLines(r, file, file.Size); err != nil {
-				wantError(t, err, file.Path)
+				wantError(t, err, file.Path.Name)
 			} else if !slices.Equal(got, modelLines(threeLines)) {
 				t.Errorf("%s, damaged at byte %d, was read as %v", name, at, got)
 			}
 		}
 		_, err := readLines(r, writeFile(t, dir, name, "plain text, wrongly named\n"), 100)
-		wantError(t, err, "is damaged, or is not a "+suffix(name)+" file")
+		wantError(t, err, "is damaged, or is not a "+filepath.Ext(name)+" file")
 	}
 }
 
@@ -108,10 +109,10 @@ func TestAWindowTooLargeForMemory(t *testing.T) {
 	r.MaxWindow = 64 << 10
 	file := writeFile(t, t.TempDir(), "a.zst", zstandard(t, noise(300_000), zstd.WithWindowSize(1<<20)))
 	_, err := readLines(r, file, file.Size)
-	wantError(t, err, file.Path, "a window over 64 KiB", "compress it again")
+	wantError(t, err, file.Path.Name, "a window over 64 KiB", "compress it again")
 
 	file = writeFile(t, t.TempDir(), "long.zst", zstandard(t, noise(300_000), zstd.WithWindowSize(32<<20), zstd.WithSingleSegment(false)))
-	if heap := HeapFor([]File{file}); heap.MaxWindow != 32<<20 || heap.PerTask < 64<<20 {
+	if heap := HeapFor(t.Context(), []File{file}); heap.MaxWindow != 32<<20 || heap.PerTask < 64<<20 {
 		t.Fatalf("a window of 32 MiB is given %+v", heap)
 	}
 }

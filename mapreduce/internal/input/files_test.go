@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/sluice/sluice/blockstore/vfs"
 )
 
 func enterTree(t *testing.T) {
@@ -37,6 +39,7 @@ func TestList(t *testing.T) {
 		{"a glob does not enter hidden directories", []string{"./deep/*/a"}, []string{"deep/1/a", "deep/2/a"}},
 		{"a glob may name a hidden directory", []string{"deep/_temporary/*", "*/_logs//x"}, []string{"deep/_temporary/a", "flat/_logs/x", "link/_logs/x"}},
 		{"commas separate paths and globs", []string{"flat/b,deep/?"}, []string{"flat/b", "deep/1/a", "deep/2/a"}},
+		{"commas between braces belong to the glob", []string{"flat/{b,a},{deep/2,nowhere}"}, []string{"flat/a", "flat/b", "deep/2/a"}},
 		{"a list may be longer than any path", []string{strings.Join(many, ",")}, many},
 		{"a name that exists is no list or glob", []string{"odd/a,b", "odd/[x]"}, []string{"odd/a,b", "odd/[x]"}},
 		{"links are followed", []string{"link"}, []string{"link/a", "link/b"}},
@@ -44,9 +47,9 @@ func TestList(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			var want []File
 			for _, path := range tt.want {
-				want = append(want, File{path, int64(len(path))})
+				want = append(want, local(path, int64(len(path))))
 			}
-			if got, err := List(tt.paths); err != nil || !slices.Equal(got, want) {
+			if got, err := List(t.Context(), new(vfs.Resolver), tt.paths); err != nil || !slices.Equal(got, want) {
 				t.Fatalf("List = %v, %v; want %v", got, err, want)
 			}
 		})
@@ -63,18 +66,18 @@ func TestListRefuses(t *testing.T) {
 		"packed/a.lz4":    "a format that sluice does not read",
 		"packed/a.tar.gz": "a format that sluice does not read",
 	} {
-		_, err := List([]string{path})
+		_, err := List(t.Context(), new(vfs.Resolver), []string{path})
 		wantError(t, err, want)
 	}
 	for path, culprit := range map[string]string{
 		"missing": "missing", "flat,missing": "missing", "flat/z*": "flat/z*", "flat/_*": "flat/_*", "[": "[", "dangling": "dangling",
 		"": "", "flat,": "",
 	} {
-		_, err := List([]string{path})
+		_, err := List(t.Context(), new(vfs.Resolver), []string{path})
 		if wantError(t, err, "input "+culprit+":"); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("List(%s) = %v, want %v", path, err, fs.ErrNotExist)
 		}
 	}
-	_, err := List(nil)
+	_, err := List(t.Context(), new(vfs.Resolver), nil)
 	wantError(t, err, "has no input")
 }

@@ -57,9 +57,9 @@ func TestAPartialRecord(t *testing.T) {
 	dir := t.TempDir()
 	plain, packed := writeFile(t, dir, "plain", "12345"), writeFile(t, dir, "packed.gz", gzipped(t, "12345"))
 	must(t, CheckFixed(plain, 5))
-	wantError(t, CheckFixed(plain, 2), plain.Path, "partial record")
+	wantError(t, CheckFixed(plain, 2), plain.Path.Name, "partial record")
 
 	// A compressed file's length is known only once it is read.
 	must(t, CheckFixed(packed, 4))
-	wantError(t, newReader(t).Fixed(Piece{packed, 0, packed.Size}, 4, func([]byte) bool { return true }), packed.Path, "partial record")
+	wantError(t, newReader(t).Fixed(Piece{packed, 0, packed.Size}, 4, func([]byte) bool { return true }), packed.Path.Name, "partial record")
 }

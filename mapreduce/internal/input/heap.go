@@ -1,10 +1,9 @@
 package input
 
 import (
-	"io"
-	"os"
+	"context"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/sluice/sluice/blockstore/decompress"
 )
 
 // Heap is what reading some files takes of the Go heap, which no arena holds.
@@ -18,21 +17,24 @@ type Heap struct {
 }
 
 // HeapFor estimates the heap that reading files takes.
-func HeapFor(files []File) Heap {
+func HeapFor(ctx context.Context, files []File) Heap {
 	const (
-		perFile     = 250
+		perFile     = 350
+		perBlock    = 1500 // its token and the nodes that hold it
 		bzip2Tables = 4 << 20
 		zstdBuffers = 3 << 20
-		usualWindow = 8 << 20 // zstd's largest, unless it is told otherwise
 	)
-	heap := Heap{MaxWindow: usualWindow}
+	heap := Heap{MaxWindow: decompress.UsualWindow}
 	for _, file := range files {
-		heap.List += 2 * int64(perFile+len(file.Path))
-		switch suffix(file.Path) {
-		case ".bz2":
+		heap.List += 2 * int64(perFile+len(file.Path.Name))
+		if file.BlockSize > 0 {
+			heap.List += 2 * perBlock * (1 + file.Size/file.BlockSize)
+		}
+		switch file.format() {
+		case decompress.Bzip2:
 			heap.PerTask = max(heap.PerTask, 2*bzip2Tables)
-		case ".zst":
-			heap.MaxWindow = max(heap.MaxWindow, firstWindow(file.Path))
+		case decompress.Zstd:
+			heap.MaxWindow = max(heap.MaxWindow, firstWindow(ctx, file))
 			heap.PerTask = max(heap.PerTask, 2*int64(heap.MaxWindow+zstdBuffers))
 		}
 	}
@@ -41,20 +43,13 @@ func HeapFor(files []File) Heap {
 
 // firstWindow returns the window of a file's first zstd frame, or zero. What is
 // wrong with the file is reported when it is read.
-func firstWindow(path string) int {
-	const largest = 2 << 30 // that zstd makes
-	file, err := os.Open(path)
+func firstWindow(ctx context.Context, file File) int {
+	opened, err := file.open(ctx)
 	if err != nil {
 		return 0
 	}
-	defer file.Close() //nolint:errcheck // it was only read
-	start, _ := io.ReadAll(io.LimitReader(file, zstd.HeaderMaxSize))
-	var header zstd.Header
-	if header.Decode(start) != nil {
-		return 0
-	}
-	if header.SingleSegment {
-		return int(min(header.FrameContentSize, largest))
-	}
-	return int(min(header.WindowSize, largest))
+	defer opened.Close() //nolint:errcheck // it was only read
+	header := make([]byte, decompress.HeaderSize)
+	n, _ := opened.ReadAt(header, 0) // a local file gives up on O_DIRECT to serve this
+	return decompress.Window(header[:n])
 }

@@ -116,10 +116,10 @@ func TestUTF16IsRefused(t *testing.T) {
 
 func TestAFileThatChangesAfterListing(t *testing.T) {
 	r, file := newReader(t), writeFile(t, t.TempDir(), "text", "one\ntwo\n")
-	checkLines(t, r, File{file.Path, 4}, "one\n", 100)
-	_, err := readLines(r, File{file.Path, 20}, 100)
-	wantError(t, err, file.Path, "has become shorter")
-	must(t, os.Remove(file.Path))
+	checkLines(t, r, local(file.Path.Name, 4), "one\n", 100)
+	_, err := readLines(r, local(file.Path.Name, 20), 100)
+	wantError(t, err, file.Path.Name, "has become shorter")
+	must(t, os.Remove(file.Path.Name))
 	_, err = readLines(r, file, 100)
-	wantError(t, err, file.Path, "no such file")
+	wantError(t, err, file.Path.Name, "no such file")
 }

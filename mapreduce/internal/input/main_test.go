@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/vfs"
 )
 
 const maxRecord = 40_000
@@ -33,15 +34,22 @@ func newReader(t *testing.T) *Reader {
 	memory, err := direct.NewRegion(4 * direct.Align)
 	must(t, err)
 	t.Cleanup(memory.Free)
-	return &Reader{Queue: new(direct.Queue), Buffer: memory.Bytes(), Spare: make([]byte, maxRecord), MaxWindow: 8 << 20, Advance: func(int) {}}
+	r := &Reader{
+		Context: t.Context(), Queue: new(direct.Queue), Buffer: memory.Bytes(), Spare: make([]byte, maxRecord),
+		MaxWindow: 8 << 20, Advance: func(int) {},
+	}
+	t.Cleanup(r.Close)
+	return r
 }
+
+func local(path string, size int64) File { return File{Path: vfs.LocalPath(path), Size: size} }
 
 func writeFile(t *testing.T, dir, name, content string) File {
 	t.Helper()
 	path := filepath.Join(dir, name)
 	must(t, os.MkdirAll(filepath.Dir(path), 0o777))
 	must(t, os.WriteFile(path, []byte(content), 0o666))
-	return File{path, int64(len(content))}
+	return local(path, int64(len(content)))
 }
 
 // pieces cuts a file at every multiple of size.
@@ -58,6 +66,7 @@ type line struct {
 }
 
 func readLines(r *Reader, file File, splitSize int64) (lines []line, err error) {
+	defer r.Close()
 	for _, piece := range pieces(file, splitSize) {
 		if err := r.Lines(piece, func(offset int64, text []byte) bool {
 			lines = append(lines, line{offset, string(text)})

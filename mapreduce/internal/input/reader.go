@@ -1,19 +1,23 @@
 package input
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 
 	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/scheduler/dag"
 )
 
 // A Reader reads the records of pieces, one piece after another. The records
-// it yields are valid only during the call.
+// it yields are valid only during the call. It must be closed.
 type Reader struct {
-	Queue *direct.Queue
+	// Context governs the reads from a cluster.
+	Context context.Context
+	Queue   *direct.Queue
 
 	// Buffer is aligned memory for reading ahead: at least four blocks.
 	Buffer []byte
@@ -24,28 +28,47 @@ type Reader struct {
 
 	// Advance is told of the bytes read from files, by any goroutine.
 	Advance func(n int)
+
+	// The last file stays open, since a sample takes many pieces of each.
+	file   File
+	opened vfs.Input
+}
+
+func (r *Reader) open(file File) (err error) {
+	if r.opened != nil && r.file == file {
+		return nil
+	}
+	r.Close()
+	r.file = file
+	if r.opened, err = file.open(r.Context); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return dag.Permanent(unreadable(file.Path, err))
+	}
+	return err
+}
+
+// Close closes the last file.
+func (r *Reader) Close() {
+	if r.opened != nil {
+		_ = r.opened.Close() // it was only read
+		r.opened = nil
+	}
 }
 
 // read passes a range of a file to consume. For a compressed file, that is all
 // of its decompressed bytes.
 func (r *Reader) read(file File, want direct.Range, consume func(direct.Chunks) error) error {
-	opened, err := direct.Open(file.Path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return dag.Permanent(unreadable(file.Path, err))
-	} else if err != nil {
+	if err := r.open(file); err != nil {
 		return err
 	}
-	defer opened.Close() //nolint:errcheck // it was only read
-
 	buffer := r.Buffer
 	if file.Compressed() {
 		want, buffer = direct.Range{End: file.Size}, buffer[:direct.RoundDown(len(buffer)/2)]
 	}
-	ahead := direct.NewReader(opened, want, r.Queue, buffer)
-	defer ahead.Drain()
+	ahead, stop := r.opened.Scan(want, r.Queue, buffer)
+	defer stop()
 	var chunks direct.Chunks = &stored{ahead, file, r.Advance}
 	if file.Compressed() {
-		plain := decompress(file, chunks, r.Buffer[len(buffer):], r.MaxWindow)
+		plain := unpack(file, chunks, r.Buffer[len(buffer):], r.MaxWindow)
 		defer plain.stop()
 		chunks = plain
 	}

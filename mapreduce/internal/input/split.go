@@ -29,22 +29,34 @@ func (f File) Work() int64 {
 
 // Cut divides files, in order, into at least one split of about the given size.
 // Small files share a split, and a compressed file is never divided. As in
-// Hadoop, a split grows by up to a tenth rather than leave a sliver.
+// Hadoop, a split grows by up to a tenth rather than leave a sliver. It also
+// changes by as much to end with a block, and so stay on that block's nodes.
 func Cut(files []File, size int64) []Split {
 	splits, room, sliver := []Split{nil}, size, size/10
+	var owed int64 // to the next split, so that moved cuts do not add up
 	for _, file := range files {
 		for rest := file; rest.Size > 0; {
 			if rest.Work()-sliver > room && room <= sliver {
-				splits, room = append(splits, nil), size
+				splits, room, owed = append(splits, nil), size+owed, 0
 			}
-			taken := rest
+			start, last, taken := file.Size-rest.Size, len(splits)-1, rest
 			if !file.Compressed() && rest.Size-sliver > room {
-				taken.Size = room
+				taken.Size = file.nearBlock(start+room, sliver) - start
+				owed = room - taken.Size
 			}
-			start, last := file.Size-rest.Size, len(splits)-1
 			splits[last] = append(splits[last], Piece{file, start, start + taken.Size})
 			room, rest.Size = room-taken.Work(), rest.Size-taken.Size
 		}
 	}
 	return splits
+}
+
+// nearBlock moves an offset to the end of a block, if one is within reach.
+func (f File) nearBlock(offset, reach int64) int64 {
+	if f.BlockSize > 0 {
+		if edge := (offset + f.BlockSize/2) / f.BlockSize * f.BlockSize; max(edge-offset, offset-edge) <= reach {
+			return edge
+		}
+	}
+	return offset
 }
