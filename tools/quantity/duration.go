@@ -11,8 +11,9 @@ import (
 const day = 24 * time.Hour
 
 // A Duration is a time that is not negative, in Go's notation or in days. It
-// serves as a flag and as a TOML value.
-type Duration time.Duration
+// serves as a flag and as a TOML value. Were it not a struct, a bare number in
+// TOML would be taken for nanoseconds.
+type Duration struct{ time.Duration }
 
 func (d *Duration) Set(text string) error {
 	value, err := time.ParseDuration(text)
@@ -22,16 +23,15 @@ func (d *Duration) Set(text string) error {
 	if err != nil || value < 0 {
 		return errors.New("write a time such as 90m, 12h or 7d")
 	}
-	*d = Duration(value)
+	d.Duration = value
 	return nil
 }
 
 func (d Duration) String() string {
-	value := time.Duration(d)
-	if value > 0 && value%day == 0 {
-		return strconv.Itoa(int(value/day)) + "d"
+	if d.Duration > 0 && d.Duration%day == 0 {
+		return strconv.Itoa(int(d.Duration/day)) + "d"
 	}
-	return value.String()
+	return d.Duration.String()
 }
 
 func (*Duration) Type() string { return "TIME" }
