@@ -1,0 +1,106 @@
+package datanode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/disk"
+	"github.com/sluice/sluice/net/auth"
+	"github.com/sluice/sluice/net/hadoop/hadooppb"
+	"github.com/sluice/sluice/net/hadoop/transfer"
+)
+
+// transferBlock gives a writer's replica to the member that joins its pipeline.
+func (d *DataNode) transferBlock(ctx context.Context, conn *transfer.Conn) error {
+	var request hadooppb.TransferBlock
+	if err := conn.Receive(&request); err != nil {
+		return err
+	}
+	base := request.GetHeader().GetBase()
+	if err := d.authorize(base, auth.Write); err != nil {
+		return err
+	}
+	reader, err := d.openReplica(block.ID(base.GetBlock().GetId()), base.GetBlock().GetGeneration(), base.GetBlock().GetLength())
+	if err == nil {
+		err = d.copyReplica(ctx, reader, request.Targets)
+	}
+	if err != nil {
+		return err
+	}
+	_ = conn.SetWriteDeadline(time.Now().Add(opTimeout))
+	return conn.Accept(&hadooppb.OpResponse{})
+}
+
+// copyReplica returns once the replica is durable on all the targets.
+func (d *DataNode) copyReplica(ctx context.Context, reader *disk.Reader, targets []*hadooppb.Node) error {
+	if len(targets) == 0 {
+		return transfer.Refusef(hadooppb.Status_ERROR_INVALID, "a copy needs a target")
+	}
+	next, err := d.dialPipeline(ctx, d.copyRequest(reader, targets))
+	if err != nil {
+		return err
+	}
+	defer next.close()
+	if err := next.awaitResponse(); err != nil {
+		return err
+	}
+	sent := make(chan error, 1)
+	go func() {
+		err := d.send(next.Conn, reader, 0, reader.Replica().Length, true)
+		if err != nil {
+			time.AfterFunc(time.Second, next.close) // a target's reason may be on its way
+		}
+		sent <- err
+	}()
+	var ack transfer.Ack
+	for seqno := range packetsFor(reader.Replica().Length) {
+		if ack = next.awaitAck(seqno); ack.Failed() >= 0 {
+			break
+		}
+	}
+	next.close()
+	if err := <-sent; ack.Failed() >= 0 {
+		if ack.Replies[ack.Failed()] == hadooppb.Status_ERROR_CHECKSUM {
+			err = d.verify(reader) // the fault may as well lie on the way
+		}
+		return errors.Join(fmt.Errorf("copy %v to %s: %s", reader.Replica().ID, next.address, ack.Reason), err)
+	}
+	return nil
+}
+
+func (d *DataNode) copyRequest(reader *disk.Reader, targets []*hadooppb.Node) *hadooppb.WriteBlock {
+	replica, name := reader.Replica(), d.options.Gate.Identity.Name
+	stage := hadooppb.WriteBlock_COPY_OPEN
+	if replica.Finalized {
+		stage = hadooppb.WriteBlock_COPY_FINALIZED
+	}
+	return &hadooppb.WriteBlock{
+		Header: &hadooppb.ClientHeader{Client: &name, Base: &hadooppb.BlockHeader{
+			Block: &hadooppb.Block{Pool: new(""), Id: new(uint64(replica.ID)), Generation: &replica.Generation, Length: &replica.Length},
+			Token: d.blockKey().Issue(name, uint64(replica.ID), auth.Write, time.Now()).Proto(),
+		}},
+		Targets:       targets,
+		Stage:         &stage,
+		PipelineSize:  new(uint32(len(targets))),
+		MinLength:     new(int64(0)),
+		MaxLength:     &replica.Length,
+		NewGeneration: &replica.Generation,
+		Checksum:      wireChecksum(reader.Kind()),
+	}
+}
+
+// verify reads a whole replica, and reports it if it is damaged.
+func (d *DataNode) verify(reader *disk.Reader) error {
+	buffer := copyBuffers.Get().(*[copySize]byte)
+	defer copyBuffers.Put(buffer)
+	replica := reader.Replica()
+	for off := int64(0); off < replica.Length; off += copySize {
+		if err := readVerified(reader, buffer[:min(copySize, replica.Length-off)], off); err != nil {
+			return d.noteDamage(replica.ID, err)
+		}
+	}
+	return nil
+}

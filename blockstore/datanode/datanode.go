@@ -1,0 +1,147 @@
+// Package datanode serves the replicas on one machine's disks.
+//
+// Clients read and write blocks with HDFS's DataTransferProtocol over TCP. A
+// written block is passed on to the next member of its pipeline in the same
+// framing, over QUIC. The node holds one session with the NameNode, on which it
+// reports its replicas and takes orders; it deletes nothing of its own accord
+// but the remains of a copy that a newer one replaces.
+//
+// A packet is acknowledged once every member has verified it and holds it in
+// memory. A packet that asks for a sync, and a block's last, are acknowledged
+// once every member has made the replica durable.
+package datanode
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/blockstore/control"
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/net/auth"
+	"github.com/sluice/sluice/net/quic"
+	"github.com/sluice/sluice/net/zerocopy"
+)
+
+// Options configures [New].
+type Options struct {
+	// Disks are formatted devices. The node closes them, even if New fails.
+	Disks []direct.Device
+
+	// NameNode is the address of the NameNode's control port.
+	NameNode string
+
+	// Gate holds the node's identity, and says who may connect in clear.
+	Gate *auth.Gate
+
+	// IP is the address that others reach this node at. Empty means that of the
+	// transfer listener or, if that is a wildcard, the one the NameNode is reached from.
+	IP string
+
+	// HostName is what schedulers know the machine by. Empty means its IP.
+	HostName string
+
+	// Rack is where the machine stands. Empty means "/default-rack".
+	Rack string
+
+	// Pipeline carries blocks to other DataNodes. The zero value is QUIC.
+	Pipeline Carrier
+
+	// Logger receives failures and changes of state. Nil discards them.
+	Logger *slog.Logger
+}
+
+// A DataNode is run once, by [DataNode.Run].
+type DataNode struct {
+	options  Options
+	log      *slog.Logger
+	replicas *replicas
+	peers    *peers
+	pipes    zerocopy.Pool
+
+	// inPlace has a place for each packet that is being read straight into a
+	// disk's buffer.
+	inPlace chan struct{}
+
+	choosing  sync.Mutex // a disk for a new replica
+	key       atomic.Pointer[auth.BlockKey]
+	welcomed  chan struct{} // closed once key is set
+	transfers atomic.Int32
+}
+
+// New opens the disks, which recovers them from any crash.
+func New(options Options) (*DataNode, error) {
+	log := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	disks, err := openDisks(options.Disks, log)
+	if err != nil {
+		return nil, err
+	}
+	return &DataNode{
+		options:  options,
+		log:      log,
+		replicas: newReplicas(disks),
+		peers:    newPeers(options.Pipeline, options.Gate),
+		pipes:    zerocopy.Pool{Limit: (4 + 2*len(disks)) * readAhead},
+		inPlace:  make(chan struct{}, streamsInPlace(len(disks))),
+		welcomed: make(chan struct{}),
+	}, nil
+}
+
+// Run serves until ctx ends or the NameNode refuses the node for good. It closes
+// the listeners and the disks.
+func (d *DataNode) Run(ctx context.Context, listeners Listeners) error {
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return d.stayJoined(running, d.location(listeners)) })
+	select {
+	case <-d.welcomed: // no token can be checked before
+		group.Go(func() error { return d.serveIPC(running, listeners.IPC) })
+		group.Go(func() error { return d.serve(running, listeners.Transfer, d.options.Gate.Admit) })
+		group.Go(func() error { return d.serveQUIC(running, listeners.QUIC) })
+	case <-running.Done():
+		listeners.Close()
+	}
+	err := group.Wait()
+	if ctx.Err() != nil {
+		err = nil
+	}
+	d.peers.close()
+	d.pipes.Trim()
+	return errors.Join(err, d.replicas.disks.close())
+}
+
+func (d *DataNode) serveQUIC(ctx context.Context, conn *net.UDPConn) error {
+	identity := d.options.Gate.Identity
+	resetKey := sha256.Sum256(append([]byte("QUIC reset "+identity.Name), d.blockKey()...))
+	listener, err := quic.Listen(conn, identity.ServerTLS(auth.DataNode), resetKey)
+	if err != nil {
+		return err
+	}
+	return d.serve(ctx, listener, func(stream net.Conn) (net.Conn, error) { return stream, nil })
+}
+
+func (d *DataNode) blockKey() auth.BlockKey { return *d.key.Load() }
+
+// location leaves the IP empty if only a route to the NameNode can tell it.
+func (d *DataNode) location(listeners Listeners) *control.Location {
+	transfer, ipc := listeners.Transfer.Addr().(*net.TCPAddr), listeners.IPC.Addr().(*net.TCPAddr)
+	location := &control.Location{
+		Ip:           d.options.IP,
+		HostName:     d.options.HostName,
+		TransferPort: uint32(transfer.Port),
+		IpcPort:      uint32(ipc.Port),
+		Rack:         cmp.Or(d.options.Rack, "/default-rack"),
+		Pid:          int64(os.Getpid()),
+	}
+	if location.Ip == "" && !transfer.IP.IsUnspecified() {
+		location.Ip = transfer.IP.String()
+	}
+	return location
+}

@@ -1,0 +1,138 @@
+package datanode
+
+import (
+	"crypto/md5"
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/disk"
+	"github.com/sluice/sluice/net/auth"
+	"github.com/sluice/sluice/net/hadoop/checksum"
+	"github.com/sluice/sluice/net/hadoop/hadooppb"
+	"github.com/sluice/sluice/net/hadoop/transfer"
+)
+
+// openToRead checks a reader's token, and that the replica has length bytes.
+func (d *DataNode) openToRead(header *hadooppb.BlockHeader, length int64) (*disk.Reader, error) {
+	if err := d.authorize(header, auth.Read); err != nil {
+		return nil, err
+	}
+	return d.openReplica(block.ID(header.GetBlock().GetId()), header.GetBlock().GetGeneration(), length)
+}
+
+func (d *DataNode) readBlock(conn *transfer.Conn) error {
+	var request hadooppb.ReadBlock
+	if err := conn.Receive(&request); err != nil {
+		return err
+	}
+	start, end := request.GetOffset(), request.GetOffset()+request.GetLength()
+	if start < 0 || end < start {
+		return transfer.Refusef(hadooppb.Status_ERROR_INVALID, "cannot read %d bytes at offset %d", request.GetLength(), start)
+	}
+	reader, err := d.openToRead(request.GetHeader().GetBase(), end)
+	if err != nil {
+		return err
+	}
+	start -= start % checksum.ChunkSize
+	end = min((end+checksum.ChunkSize-1)/checksum.ChunkSize*checksum.ChunkSize, reader.Replica().Length)
+	kind := reader.Kind()
+	if !request.GetSendChecksums() {
+		kind = checksum.None
+	}
+	if conn.Accept(&hadooppb.OpResponse{ReadInfo: &hadooppb.ReadInfo{Checksum: wireChecksum(kind), Offset: &start}}) != nil {
+		return errHangUp
+	}
+	if d.send(conn, reader, start, end, kind != checksum.None) != nil {
+		return errHangUp // which is how a reader that seeks ends a read
+	}
+	_ = conn.SetReadDeadline(time.Now().Add(packetTimeout)) // it has a socket's worth to work through first
+	if conn.Receive(&hadooppb.ReadStatus{}) != nil {
+		return errHangUp
+	}
+	return nil
+}
+
+func wireChecksum(kind checksum.Kind) *hadooppb.Checksum {
+	return &hadooppb.Checksum{Kind: hadooppb.ChecksumKind(kind).Enum(), ChunkSize: new(uint32(checksum.ChunkSize))}
+}
+
+// blockChecksum answers with a digest of the stored checksums.
+func (d *DataNode) blockChecksum(conn *transfer.Conn) error {
+	var request hadooppb.BlockChecksum
+	if err := conn.Receive(&request); err != nil {
+		return err
+	}
+	reader, err := d.openToRead(request.GetHeader(), 0)
+	if err != nil {
+		return err
+	}
+	kind, replica := reader.Kind(), reader.Replica()
+	length := min(max(0, request.GetHeader().GetBlock().GetLength()), replica.Length)
+	mode := request.GetOptions().GetMode()
+
+	hash, crc := md5.New(), uint32(0)
+	err = eachSums(reader, length, func(sums []byte, covered int64) {
+		if mode == hadooppb.DigestOptions_COMPOSITE_CRC {
+			crc = kind.Compose(crc, sums, covered, checksum.ChunkSize)
+		} else {
+			hash.Write(sums)
+		}
+	})
+	if err != nil {
+		return d.noteDamage(replica.ID, err)
+	}
+	digest := hash.Sum(nil)
+	if mode == hadooppb.DigestOptions_COMPOSITE_CRC {
+		digest = binary.BigEndian.AppendUint32(nil, crc)
+	}
+	_ = conn.SetWriteDeadline(time.Now().Add(opTimeout))
+	return conn.Accept(&hadooppb.OpResponse{Digest: &hadooppb.BlockDigest{
+		ChunkSize: new(uint32(checksum.ChunkSize)),
+		Chunks:    new(checksum.Len(length, checksum.ChunkSize) / checksum.Size),
+		Digest:    digest,
+		Kind:      hadooppb.ChecksumKind(kind).Enum(),
+		Options:   &hadooppb.DigestOptions{Mode: &mode},
+	}})
+}
+
+// eachSums visits the checksums of a replica's first length bytes.
+func eachSums(reader *disk.Reader, length int64, visit func(sums []byte, covered int64)) error {
+	const step = 16 << 20
+	whole := length - length%checksum.ChunkSize
+	buffer := make([]byte, checksum.Len(min(whole, step), checksum.ChunkSize))
+	for off := int64(0); off < whole; off += step {
+		covered := min(step, whole-off)
+		sums := buffer[:checksum.Len(covered, checksum.ChunkSize)]
+		if err := reader.ReadSums(sums, off); err != nil {
+			return err
+		}
+		visit(sums, covered)
+	}
+	if whole == length {
+		return nil
+	}
+	// The stored checksum of the last chunk may cover more than was asked for.
+	chunk := make([]byte, min(checksum.ChunkSize, reader.Replica().Length-whole))
+	if err := readVerified(reader, chunk, whole); err != nil {
+		return err
+	}
+	visit(reader.Kind().Append(nil, chunk[:length-whole], checksum.ChunkSize), length-whole)
+	return nil
+}
+
+// readVerified fills data with whole chunks, or up to the replica's end.
+func readVerified(reader *disk.Reader, data []byte, off int64) error {
+	sums := make([]byte, checksum.Len(len(data), checksum.ChunkSize))
+	if err := reader.ReadSums(sums, off); err != nil {
+		return err
+	}
+	if n, err := reader.ReadAt(data, off); n < len(data) {
+		return err
+	}
+	if good := reader.Kind().Verify(sums, data, checksum.ChunkSize); good < len(data) {
+		return fmt.Errorf("read %v at offset %d: %w", reader.Replica().ID, off+int64(good), disk.ErrCorrupt)
+	}
+	return nil
+}

@@ -1,0 +1,170 @@
+package datanode
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/disk"
+	"github.com/sluice/sluice/net/hadoop/checksum"
+	"github.com/sluice/sluice/net/hadoop/hadooppb"
+	"github.com/sluice/sluice/net/hadoop/transfer"
+)
+
+// scratchSize is the piece in which a packet is copied when it cannot be read
+// straight into a disk's buffer.
+const scratchSize = 64 << 10
+
+// A receiver stores one block's packets, and passes them down the pipeline.
+type receiver struct {
+	node     *DataNode
+	request  *writeRequest
+	upstream *transfer.Conn
+	next     *downstream // nil at the end of the pipeline
+
+	writer  *disk.Writer // nil once the replica has been let go
+	home    *volume
+	release func()
+	acked   *atomic.Int64
+
+	scratch []byte
+	head    []byte // of the packet being forwarded, until its first piece takes it along
+	cut     bool   // forwarding has failed, which the acknowledgements will tell
+}
+
+// run returns nil once the last packet has been acknowledged.
+func (r *receiver) run() error {
+	acks := startAcks(r.upstream, r.next, r.acked)
+	for {
+		_ = r.upstream.SetReadDeadline(time.Now().Add(packetTimeout))
+		packet, sums, err := r.upstream.ReadPacket(r.request.chunk)
+		if err != nil {
+			packet.Seqno = transfer.NoPacket
+		} else {
+			err = r.store(packet, sums)
+		}
+		if err != nil {
+			r.abandon() // before the client comes back to recover it
+		}
+		if !acks.add(receipt{packet, err}) || err != nil || packet.Last {
+			return acks.wait()
+		}
+	}
+}
+
+func (r *receiver) store(packet transfer.Packet, sums []byte) error {
+	stored := r.writer.Len()
+	if packet.Offset > stored && (packet.Length > 0 || packet.Last) || packet.Last && packet.Offset+int64(packet.Length) < stored {
+		return fmt.Errorf("a packet at offset %d does not follow the %d bytes of %v that are here", packet.Offset, stored, r.request.id)
+	}
+	if r.next != nil {
+		_ = r.next.SetWriteDeadline(time.Now().Add(r.next.timeout))
+		r.head = append(packet.AppendHeader(r.head[:0], len(sums)), sums...)
+	}
+	if packet.Length == 0 {
+		r.forward(nil)
+	} else if err := r.storeData(packet, sums); err != nil {
+		return err
+	}
+	switch {
+	case packet.Last:
+		return r.finish()
+	case packet.Sync:
+		return r.writer.Sync()
+	}
+	return nil
+}
+
+// storeData reads, verifies, forwards and appends a packet's data, piece by piece.
+func (r *receiver) storeData(packet transfer.Packet, sums []byte) error {
+	kind, chunk := r.request.kind, r.request.chunk
+
+	// The usual packet continues the replica at a chunk's edge, with the kind of
+	// checksums that are stored. For any other, the disk computes its own.
+	usual := kind == r.writer.Kind() && chunk == checksum.ChunkSize && packet.Offset == r.writer.Len() && packet.Offset%checksum.ChunkSize == 0
+	buffer := r.scratchBuffer
+	if usual {
+		select {
+		case r.node.inPlace <- struct{}{}:
+			defer func() { <-r.node.inPlace }()
+			buffer = r.writer.Buffer
+		default:
+		}
+	}
+	for offset, left := packet.Offset, packet.Length; left > 0; {
+		piece, err := buffer(left)
+		if err != nil {
+			return err
+		}
+		if err := r.upstream.ReadFull(piece); err != nil {
+			return err
+		}
+		var pieceSums []byte
+		if chunk > 0 {
+			if good := kind.Verify(sums, piece, chunk); good < len(piece) {
+				return transfer.Refusef(hadooppb.Status_ERROR_CHECKSUM, "%v arrived damaged at offset %d", r.request.id, offset+int64(good))
+			}
+			pieceSums, sums = sums[:checksum.Len(len(piece), chunk)], sums[checksum.Len(len(piece), chunk):]
+		}
+		r.forward(piece)
+		if usual {
+			err = r.writer.Append(piece, pieceSums)
+		} else if resent := r.writer.Len() - offset; resent < int64(len(piece)) {
+			err = r.writer.Append(piece[resent:], nil)
+		}
+		if err != nil {
+			return err
+		}
+		offset, left = offset+int64(len(piece)), left-len(piece)
+	}
+	return nil
+}
+
+// scratchBuffer returns room for whole chunks, or for all of limit.
+func (r *receiver) scratchBuffer(limit int) ([]byte, error) {
+	chunk := max(1, r.request.chunk)
+	size := min(limit, max(chunk, scratchSize/chunk*chunk))
+	if len(r.scratch) < size {
+		r.scratch = make([]byte, size)
+	}
+	return r.scratch[:size], nil
+}
+
+func (r *receiver) forward(piece []byte) {
+	if r.next == nil || r.cut {
+		return
+	}
+	parts := net.Buffers{r.head, piece}
+	_, err := parts.WriteTo(r.next.Conn.Conn)
+	r.head, r.cut = r.head[:0], err != nil
+}
+
+// finish makes the replica durable and lets it go, so that the NameNode hears of
+// it no later than the client does.
+func (r *receiver) finish() error {
+	if r.request.GetStage() == hadooppb.WriteBlock_COPY_OPEN {
+		return r.letGo(errors.Join(r.writer.Sync(), r.writer.Close()))
+	}
+	return r.letGo(r.writer.Finalize())
+}
+
+// abandon leaves an unfinished replica for a recovery to find.
+func (r *receiver) abandon() {
+	if r.writer != nil {
+		_ = r.letGo(errors.Join(errHangUp, r.writer.Close()))
+	}
+}
+
+// letGo returns failure. Part of a copy is of use to nobody, and is deleted.
+func (r *receiver) letGo(failure error) error {
+	if failure != nil && r.request.copying() {
+		_ = r.node.replicas.erase(block.Replica{ID: r.request.id, Generation: r.request.generation})
+	}
+	r.writer = nil
+	r.home.writers.Add(-1)
+	r.release()
+	return failure
+}

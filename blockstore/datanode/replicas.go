@@ -1,0 +1,224 @@
+package datanode
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/control"
+	"github.com/sluice/sluice/net/auth"
+)
+
+// replicas is what a node knows of its replicas beyond what their disks record.
+type replicas struct {
+	disks disks
+
+	// news has a value while changed holds something that the NameNode waits for.
+	news chan struct{}
+
+	mu      sync.Mutex
+	holds   map[block.ID]*hold
+	fences  map[block.ID]fence
+	acked   map[block.ID]*atomic.Int64 // of the open replicas written since the node started
+	damaged map[block.ID]struct{}
+	changed map[block.ID]struct{} // since they were last reported
+}
+
+// A hold is the sole right to change a replica.
+type hold struct {
+	generation uint64
+	copying    bool // the replica is arriving from another node, and is no replica yet
+	stop       func()
+	released   chan struct{}
+}
+
+// A fence keeps out the writers that a lease recovery has replaced, until their
+// tokens have expired.
+type fence struct {
+	generation uint64
+	raised     time.Time
+}
+
+func newReplicas(disks disks) *replicas {
+	return &replicas{
+		disks:   disks,
+		news:    make(chan struct{}, 1),
+		holds:   map[block.ID]*hold{},
+		fences:  map[block.ID]fence{},
+		acked:   map[block.ID]*atomic.Int64{},
+		damaged: map[block.ID]struct{}{},
+		changed: map[block.ID]struct{}{},
+	}
+}
+
+// acquire gives h the replica, after stopping a holder that is no newer. A later
+// holder calls h.stop, which may be nil for work that ends soon by itself.
+func (r *replicas) acquire(ctx context.Context, id block.ID, h hold) (release func(), err error) {
+	h.released = make(chan struct{})
+	for {
+		r.mu.Lock()
+		other, newest := r.holds[id], r.fences[id].generation
+		if other != nil {
+			newest = max(newest, other.generation)
+		} else if h.generation >= newest {
+			r.holds[id] = &h
+		}
+		r.mu.Unlock()
+		if h.generation < newest {
+			return nil, fmt.Errorf("generation %d of %v has been replaced by %d", h.generation, id, newest)
+		}
+		if other == nil {
+			return sync.OnceFunc(func() { r.release(id) }), nil
+		}
+		if err := other.end(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (h *hold) end(ctx context.Context) error {
+	if h.stop != nil {
+		h.stop()
+	}
+	select {
+	case <-h.released:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (r *replicas) release(id block.ID) {
+	replica, home := r.disks.find(id)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(r.holds[id].released)
+	delete(r.holds, id)
+	if home == nil || replica.Finalized {
+		delete(r.acked, id)
+	}
+	r.announce(id)
+}
+
+// announce has the replica reported at once. The caller holds r.mu.
+func (r *replicas) announce(id block.ID) {
+	r.changed[id] = struct{}{}
+	select {
+	case r.news <- struct{}{}:
+	default:
+	}
+}
+
+// opened returns where the replica's writer keeps its acknowledged length. The
+// NameNode expects the replica, so the news can wait for the next report.
+func (r *replicas) opened(id block.ID, length int64) *atomic.Int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.acked[id] == nil {
+		r.acked[id] = new(atomic.Int64)
+	}
+	r.acked[id].Store(max(length, r.acked[id].Load()))
+	r.changed[id] = struct{}{}
+	return r.acked[id]
+}
+
+// visible returns how much of a replica readers may rely on, and whether it was
+// left open by an earlier run of the node.
+func (r *replicas) visible(replica block.Replica) (length int64, survivedRestart bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if acked := r.acked[replica.ID]; acked != nil && !replica.Finalized {
+		return min(acked.Load(), replica.Length), false
+	}
+	return replica.Length, !replica.Finalized
+}
+
+func (r *replicas) raiseFence(id block.ID, generation uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fences[id] = fence{generation, time.Now()}
+}
+
+func (r *replicas) expireFences() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.fences, func(_ block.ID, f fence) bool { return time.Since(f.raised) > 2*auth.BlockTokenLifetime })
+}
+
+func (r *replicas) markDamaged(id block.ID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.damaged[id] = struct{}{}
+	r.announce(id)
+}
+
+// remove deletes each replica that has the given generation, and stops its writer.
+func (r *replicas) remove(ctx context.Context, doomed []block.Replica) error {
+	for _, replica := range doomed {
+		r.mu.Lock()
+		writer := r.holds[replica.ID]
+		r.mu.Unlock()
+		if writer != nil && writer.generation == replica.Generation {
+			if err := writer.end(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return r.erase(doomed...)
+}
+
+// erase deletes replicas that have no writer.
+func (r *replicas) erase(doomed ...block.Replica) (err error) {
+	for _, d := range r.disks {
+		if d.Err() == nil {
+			if failed := d.Delete(doomed...); failed != nil {
+				err = failed
+			}
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, replica := range doomed {
+		if _, home := r.disks.find(replica.ID); home == nil {
+			delete(r.damaged, replica.ID)
+			delete(r.acked, replica.ID)
+		}
+		r.announce(replica.ID)
+	}
+	return err
+}
+
+// takeChanged returns the blocks that are due to be reported.
+func (r *replicas) takeChanged() []block.ID {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	ids := make([]block.ID, 0, len(r.changed))
+	for id := range r.changed {
+		ids = append(ids, id)
+	}
+	if len(ids) > 0 {
+		r.changed = map[block.ID]struct{}{} // a cleared map would stay as slow as it was large
+	}
+	return ids
+}
+
+// describe returns the present state of blocks. Whatever changes it afterwards
+// marks them as changed again, so the NameNode's last word is always the truth.
+func (r *replicas) describe(ids []block.ID) (held []control.Held, gone []block.ID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, id := range ids {
+		replica, home := r.disks.find(id)
+		if h := r.holds[id]; home == nil || h != nil && h.copying && !replica.Finalized {
+			gone = append(gone, id)
+		} else {
+			_, damaged := r.damaged[id]
+			held = append(held, control.Held{Replica: replica, Damaged: damaged})
+		}
+	}
+	return held, gone
+}

@@ -1,0 +1,216 @@
+package datanode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/control"
+	"github.com/sluice/sluice/net/auth"
+)
+
+const (
+	heartbeatInterval = time.Second
+
+	// spaceNews is how many reported bytes bring a heartbeat forward.
+	spaceNews = 4 << 20
+
+	// The wait between attempts to join grows from the least to the most.
+	leastRetry, mostRetry = 10 * time.Millisecond, 250 * time.Millisecond
+)
+
+// errStranger means that the node must not serve this NameNode, however often it asks.
+var errStranger = errors.New("cannot join the cluster")
+
+// A session is one connection with the NameNode. Only [session.report] sends.
+type session struct {
+	*DataNode
+	stream   control.Control_JoinClient
+	outcomes chan *control.Outcome
+}
+
+// stayJoined starts a new session whenever the last has ended.
+func (d *DataNode) stayJoined(ctx context.Context, location *control.Location) error {
+	var logged string
+	for wait := leastRetry; ; wait = min(2*wait, mostRetry) {
+		started := time.Now()
+		err := d.join(ctx, proto.CloneOf(location))
+		if ctx.Err() != nil || errors.Is(err, errStranger) {
+			return err
+		}
+		if time.Since(started) > heartbeatInterval {
+			wait, logged = leastRetry, ""
+		}
+		if reason := status.Convert(err).Message(); reason != logged {
+			d.log.Warn("no session with the NameNode; trying again", "address", d.options.NameNode, "error", reason)
+			logged = reason
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (d *DataNode) join(ctx context.Context, location *control.Location) error {
+	// Dialling here keeps gRPC's own, slow retries out of it. The keep-alive timeout
+	// also bounds unacknowledged heartbeats, which notices a host that has vanished.
+	dialer := net.Dialer{Timeout: 5 * time.Second}
+	socket, err := dialer.DialContext(ctx, "tcp", d.options.NameNode)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = socket.Close() }()
+	location.Ip = cmp.Or(location.Ip, socket.LocalAddr().(*net.TCPAddr).IP.String())
+	location.HostName = cmp.Or(location.HostName, location.Ip)
+	conn, err := grpc.NewClient("passthrough:///namenode",
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return socket, nil }),
+		grpc.WithTransportCredentials(credentials.NewTLS(d.options.Gate.Identity.ClientTLS(auth.NameNode, ""))),
+		grpc.WithStaticStreamWindowSize(4<<20), grpc.WithStaticConnWindowSize(4<<20),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Minute, Timeout: 20 * time.Second}))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+
+	group, ctx := errgroup.WithContext(ctx)
+	s := &session{DataNode: d, outcomes: make(chan *control.Outcome)}
+	group.Go(func() (err error) {
+		if s.stream, err = control.NewControlClient(conn).Join(ctx); err == nil {
+			err = s.greet(location)
+		}
+		if err != nil {
+			return err
+		}
+		group.Go(func() error {
+			if err := s.report(ctx); !errors.Is(err, io.EOF) {
+				return err
+			}
+			return nil // the receiving side is told why
+		})
+		return s.obey(ctx, group)
+	})
+	return group.Wait()
+}
+
+func (s *session) greet(location *control.Location) error {
+	disks := s.replicas.disks
+	hello := &control.Hello{Location: location, ClusterId: disks.clusterID(), Disks: disks.status()}
+	_ = s.stream.Send(&control.NodeMessage{Body: &control.NodeMessage_Hello{Hello: hello}}) // Recv tells why it failed
+	order, err := s.stream.Recv()
+	if code := status.Code(err); code == codes.FailedPrecondition || code == codes.PermissionDenied {
+		return fmt.Errorf("%w: %s", errStranger, status.Convert(err).Message())
+	} else if err != nil {
+		return err
+	}
+	welcome := order.GetWelcome()
+	if welcome.GetClusterId() == "" {
+		return errors.New("the NameNode gave no welcome")
+	}
+	if err := disks.claim(welcome.ClusterId); err != nil {
+		return fmt.Errorf("%w: %w", errStranger, err)
+	}
+	if s.key.Swap(new(auth.BlockKey(welcome.BlockTokenKey))) == nil {
+		close(s.welcomed)
+	}
+	s.log.Info("joined the cluster", "cluster", welcome.ClusterId, "namenode", s.options.NameNode)
+	return nil
+}
+
+// report sends the inventory, and from then on whatever changes.
+func (s *session) report(ctx context.Context) error {
+	for _, d := range s.replicas.disks {
+		if err := s.reportDisk(d); err != nil {
+			return err
+		}
+	}
+	err := s.sendReport(&control.Report{CompletesInventory: true})
+	ticker := time.NewTicker(heartbeatInterval)
+	defer ticker.Stop()
+	for err == nil {
+		select {
+		case <-ticker.C:
+			err = errors.Join(s.tidy(), s.reportChanges(), s.heartbeat())
+		case <-s.replicas.news:
+			err = s.reportChanges()
+		case outcome := <-s.outcomes:
+			err = errors.Join(s.reportChanges(), s.stream.Send(&control.NodeMessage{Body: &control.NodeMessage_Outcome{Outcome: outcome}}))
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return err
+}
+
+// tidy retires the disks that have failed, and lets go of what is no longer needed.
+func (s *session) tidy() error {
+	s.replicas.expireFences()
+	if s.transfers.Load() == 0 {
+		s.pipes.Trim()
+	}
+	for _, d := range s.replicas.disks {
+		if err := d.Err(); err != nil && !d.retired {
+			s.log.Error("a disk is out of service until the node restarts", "disk", d.Name(), "error", err)
+			d.retired = true
+			if err := s.reportDisk(d); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) reportDisk(d *volume) error {
+	var ids []block.ID
+	for _, replica := range d.Replicas() {
+		ids = append(ids, replica.ID)
+	}
+	slices.Sort(ids) // so that each report is a few runs
+	return s.reportBlocks(ids)
+}
+
+func (s *session) reportChanges() error { return s.reportBlocks(s.replicas.takeChanged()) }
+
+func (s *session) reportBlocks(ids []block.ID) error {
+	for batch := range slices.Chunk(ids, control.MaxReportBlocks) {
+		held, gone := s.replicas.describe(batch)
+		var bytes int64
+		for _, replica := range held {
+			bytes += replica.Length
+		}
+		// The space goes first, so that a writer's next block is placed by it.
+		if bytes >= spaceNews || len(gone) > 0 {
+			if err := s.heartbeat(); err != nil {
+				return err
+			}
+		}
+		if err := s.sendReport(control.NewReport(held, gone)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) sendReport(report *control.Report) error {
+	return s.stream.Send(&control.NodeMessage{Body: &control.NodeMessage_Report{Report: report}})
+}
+
+func (s *session) heartbeat() error {
+	beat := &control.Heartbeat{Disks: s.replicas.disks.status(), Transfers: uint32(s.transfers.Load())}
+	return s.stream.Send(&control.NodeMessage{Body: &control.NodeMessage_Heartbeat{Heartbeat: beat}})
+}

@@ -1,0 +1,222 @@
+package datanode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/disk"
+	"github.com/sluice/sluice/net/auth"
+	"github.com/sluice/sluice/net/hadoop/checksum"
+	"github.com/sluice/sluice/net/hadoop/hadooppb"
+	"github.com/sluice/sluice/net/hadoop/transfer"
+)
+
+// maxChunk bounds the bytes that a writer's checksum may cover.
+const maxChunk = 1 << 20
+
+// A writeRequest is a WriteBlock that has been checked.
+type writeRequest struct {
+	*hadooppb.WriteBlock
+	id         block.ID
+	generation uint64 // that the replica is to have
+	kind       checksum.Kind
+	chunk      int // zero if no checksums are sent
+}
+
+func (d *DataNode) readWriteRequest(conn *transfer.Conn) (*writeRequest, error) {
+	request := &writeRequest{WriteBlock: new(hadooppb.WriteBlock)}
+	if err := conn.Receive(request.WriteBlock); err != nil {
+		return nil, err
+	}
+	base, sum := request.GetHeader().GetBase(), request.GetChecksum()
+	request.id, request.generation = block.ID(base.GetBlock().GetId()), request.GetNewGeneration()
+	if request.GetStage() == hadooppb.WriteBlock_CREATE || request.copying() {
+		request.generation = base.GetBlock().GetGeneration()
+	}
+	if sum.GetKind() != hadooppb.ChecksumKind_CHECKSUM_NONE {
+		request.kind, request.chunk = checksum.Kind(sum.GetKind()), int(sum.GetChunkSize())
+		if !request.kind.IsCRC() || request.chunk == 0 || request.chunk > maxChunk {
+			return nil, transfer.Refusef(hadooppb.Status_ERROR_INVALID, "cannot check %v over %d bytes; use CRC32 or CRC32C, over at most %d", request.kind, request.chunk, maxChunk)
+		}
+	}
+	return request, d.authorize(base, auth.Write)
+}
+
+func (r *writeRequest) copying() bool {
+	return r.GetStage() == hadooppb.WriteBlock_COPY_OPEN || r.GetStage() == hadooppb.WriteBlock_COPY_FINALIZED
+}
+
+// writeBlock sets this node up as a member of a pipeline, and then receives.
+func (d *DataNode) writeBlock(ctx context.Context, upstream *transfer.Conn) error {
+	request, err := d.readWriteRequest(upstream)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(ctx, func() { _ = upstream.Close() })()
+	release, err := d.replicas.acquire(ctx, request.id, hold{generation: request.generation, copying: request.copying(), stop: stop})
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	var next *downstream
+	if len(request.Targets) > 0 {
+		if next, err = d.dialPipeline(ctx, request.WriteBlock); err != nil {
+			return err
+		}
+		defer next.close()
+	}
+	writer, home, err := d.openWriter(request) // while the request travels on
+	if err != nil {
+		return d.noteDamage(request.id, err)
+	}
+	r := &receiver{node: d, request: request, upstream: upstream, next: next, writer: writer, home: home, release: release}
+	defer r.abandon()
+	if request.GetStage() == hadooppb.WriteBlock_CLOSE_RECOVERY {
+		err = r.finish()
+	} else {
+		r.acked = d.replicas.opened(request.id, request.GetMinLength())
+	}
+	if err == nil && next != nil {
+		err = next.awaitResponse()
+	}
+	if err != nil {
+		return err
+	}
+	_ = upstream.SetWriteDeadline(time.Now().Add(packetTimeout))
+	if upstream.Accept(&hadooppb.OpResponse{}) != nil {
+		return errHangUp
+	}
+	if request.GetStage() == hadooppb.WriteBlock_CLOSE_RECOVERY {
+		return nil
+	}
+	if err := r.run(); err != nil {
+		d.log.Info("a write ended early", "block", request.id, "peer", upstream.RemoteAddr(), "error", err)
+		return errHangUp
+	}
+	return nil
+}
+
+// openWriter applies the rules of the request's stage, and counts the writer
+// among its disk's. No stage cuts a replica: what a client sends again after a
+// failure is the same bytes, and is skipped.
+func (d *DataNode) openWriter(request *writeRequest) (writer *disk.Writer, home *volume, err error) {
+	have, home := d.replicas.disks.find(request.id)
+	switch stage := request.GetStage(); stage {
+	case hadooppb.WriteBlock_CREATE, hadooppb.WriteBlock_COPY_OPEN, hadooppb.WriteBlock_COPY_FINALIZED:
+		if home != nil {
+			outdated := have.Generation < request.generation || have.Generation == request.generation && !have.Finalized
+			if !request.copying() || !outdated {
+				return nil, nil, transfer.Refusef(hadooppb.Status_ERROR_EXISTS, "there is a replica of %v here already", request.id)
+			}
+			if err := d.replicas.erase(have); err != nil {
+				return nil, nil, err
+			}
+		}
+		return d.create(request)
+
+	case hadooppb.WriteBlock_APPEND, hadooppb.WriteBlock_APPEND_RECOVERY, hadooppb.WriteBlock_STREAMING_RECOVERY, hadooppb.WriteBlock_CLOSE_RECOVERY:
+		oldest, length := request.GetHeader().GetBase().GetBlock().GetGeneration(), request.GetMinLength()
+		switch {
+		case home == nil:
+			return nil, nil, errNoReplica(request.id)
+		case have.Generation < oldest || have.Generation > request.generation:
+			return nil, nil, fmt.Errorf("the replica of %v here has generation %d, not one from %d to %d", request.id, have.Generation, oldest, request.generation)
+		case have.Length < length || have.Length > length && stage != hadooppb.WriteBlock_STREAMING_RECOVERY:
+			return nil, nil, fmt.Errorf("the replica of %v here has %d bytes, not %d", request.id, have.Length, length)
+		case stage == hadooppb.WriteBlock_APPEND && !have.Finalized:
+			return nil, nil, fmt.Errorf("the replica of %v here was never closed", request.id)
+		}
+		if writer, err = home.Reopen(request.id, request.generation, have.Length); err == nil {
+			home.writers.Add(1)
+		}
+		return writer, home, err
+	}
+	return nil, nil, transfer.Refusef(hadooppb.Status_ERROR_INVALID, "a pipeline cannot start in stage %v", request.GetStage())
+}
+
+func (d *DataNode) create(request *writeRequest) (*disk.Writer, *volume, error) {
+	kind := request.kind
+	if kind == checksum.None {
+		kind = checksum.CRC32C
+	}
+	d.choosing.Lock() // so that writers who arrive together see each other
+	defer d.choosing.Unlock()
+	// Most clients give the file's block size as a new block's length.
+	home, err := d.replicas.disks.choose(max(1, request.GetHeader().GetBase().GetBlock().GetLength()))
+	if err != nil {
+		return nil, nil, err
+	}
+	writer, err := home.Create(request.id, request.generation, kind)
+	if err == nil {
+		home.writers.Add(1)
+	}
+	return writer, home, err
+}
+
+// A downstream is the rest of a pipeline, seen through its first member.
+type downstream struct {
+	*transfer.Conn
+	address string // as the client knows it
+
+	// timeout grows with the pipeline, so that the member next to a silent one
+	// is the first to give up, and the right one is blamed.
+	timeout time.Duration
+	unwatch func() bool
+}
+
+// dialPipeline passes a request to the first of its targets. The connection is
+// closed when ctx ends.
+func (d *DataNode) dialPipeline(ctx context.Context, request *hadooppb.WriteBlock) (*downstream, error) {
+	target := request.Targets[0].GetId()
+	next := &downstream{
+		address: net.JoinHostPort(target.GetIp(), strconv.Itoa(int(target.GetTransferPort()))),
+		timeout: 50*time.Second + time.Duration(len(request.Targets))*5*time.Second,
+	}
+	conn, err := d.peers.dial(ctx, target.GetUuid(), target.GetTransferPort())
+	if err != nil {
+		return nil, next.blame(err)
+	}
+	next.Conn, next.unwatch = transfer.NewConn(conn), context.AfterFunc(ctx, func() { _ = conn.Close() })
+	onward := proto.CloneOf(request)
+	onward.Targets, onward.TargetMedia, onward.TargetPinnings, onward.TargetStorageIds = onward.Targets[1:], nil, nil, nil
+	_ = next.SetDeadline(time.Now().Add(next.timeout))
+	if err := next.SendOp(transfer.WriteBlock, onward); err != nil {
+		next.close()
+		return nil, next.blame(err)
+	}
+	return next, nil
+}
+
+func (n *downstream) awaitResponse() error {
+	if _, err := n.Response(); err != nil {
+		return n.blame(err)
+	}
+	return nil
+}
+
+// blame names the member at fault, unless one further down has been named.
+func (n *downstream) blame(err error) error {
+	status := hadooppb.Status_ERROR
+	if refusal, ok := errors.AsType[*transfer.Refusal](err); ok {
+		if refusal.BadLink != "" {
+			return err
+		}
+		status = refusal.Status
+	}
+	return &transfer.Refusal{Status: status, BadLink: n.address, Message: fmt.Sprintf("DataNode %s: %v", n.address, err)}
+}
+
+func (n *downstream) close() {
+	n.unwatch()
+	_ = n.Close()
+}
