@@ -81,7 +81,7 @@ gnu_command() {
 # sluice_command COMMAND [MEMORY]: sets $JOB to a command that takes COMMAND's arguments after it.
 sluice_command() {
 	need "$SLUICE" "run make build, or set SLUICE"
-	JOB=("$SLUICE" "$1" --json)
+	JOB=("$SLUICE" "$1" --local --json)
 	[[ $# == 1 ]] || JOB+=(--memory "$(memory_mib "$2")MiB" --scratch "$SCRATCH")
 	JOB+=("${OPTS[@]}")
 }
