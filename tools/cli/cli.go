@@ -76,6 +76,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().StringVar(&profile, "cpu-profile", "", "write a profile for 'go tool pprof' to this new `FILE`")
 	addClusterFlag(root)
 	root.AddCommand(newTeraGen(), newTeraSort(), newTeraValidate(), newWordCount(), newSort(), newBench())
+	root.AddCommand(newCluster(), newToken(), newNameNode(), newDataNode())
 	tightenUsage(root)
 	return root
 }

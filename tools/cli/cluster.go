@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/tools/localcluster"
+)
+
+func newCluster() *cobra.Command {
+	cmd := &cobra.Command{Use: "cluster", Short: "Start, examine and stop a cluster on this machine"}
+	for _, sub := range []*cobra.Command{newClusterStart(), newClusterStatus(), newClusterStop()} {
+		sub.Args, sub.ValidArgsFunction = arguments(0, 0), cobra.NoFileCompletions
+		cmd.AddCommand(sub)
+	}
+	return cmd
+}
+
+func onLocalCluster(run func(*localcluster.Cluster, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if cmd.Root().Flag("cluster").Changed {
+			return errors.New("--cluster does not apply here; set SLUICE_HOME to choose among local clusters")
+		}
+		cluster, err := localcluster.New(func(message string) { cmd.PrintErrf("%s: %s\n", cmd.CommandPath(), message) })
+		if err == nil {
+			err = run(cluster, args)
+		}
+		if err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+func newClusterStart() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "start",
+		Short: "Make the cluster, or start its daemons that are down",
+		Long: `Run a NameNode and DataNodes in the background, and return when they are ready.
+
+The first start makes the cluster in SLUICE_HOME (~/.local/share/sluice), with
+sparse image files as disks, and makes it the default for other commands. Later
+starts keep its data and any edits to its configuration files. A larger --nodes
+adds nodes; other flags must agree with the cluster, or be left out.`,
+		Example: `  sluice cluster start
+  sluice cluster start --nodes 6 --racks 2 --disks 4 --disk-rate 50MB`,
+	}
+	var shape localcluster.Shape
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.Var((*count)(&shape.Nodes), "nodes", "DataNodes (default 3)")
+	flags.Var((*count)(&shape.Disks), "disks", "disks of each node (default 1)")
+	flags.Var((*count)(&shape.Racks), "racks", "racks to spread the nodes over (default 1)")
+	flags.Var(&shape.DiskSize, "disk-size", "size of each disk (default: an equal share of the free space)")
+	flags.Var(&shape.DiskRate, "disk-rate", "bytes a second that each disk reads and writes (default: no limit)")
+	flags.Var(&shape.Pipeline, "pipeline", "what carries blocks between nodes (default quic)")
+	flags.Var(ipAddress{&shape.Address}, "address", "where the daemons listen (default 127.0.0.1)")
+	show := statusPrinter(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) error { return shape.Validate() }
+	cmd.RunE = onLocalCluster(func(cluster *localcluster.Cluster, _ []string) error {
+		status, err := cluster.Start(cmd.Context(), shape)
+		if err != nil {
+			return err
+		}
+		return show(status)
+	})
+	return cmd
+}
+
+// An ipAddress is a flag that holds an IP address.
+type ipAddress struct{ *netip.Addr }
+
+func (a ipAddress) Set(text string) error {
+	addr, err := netip.ParseAddr(text)
+	if err != nil {
+		return errors.New("write an IP address of this machine, without a port")
+	}
+	*a.Addr = addr.Unmap()
+	return nil
+}
+
+func (ipAddress) String() string { return "" }
+func (ipAddress) Type() string   { return "IP" }
+
+func newClusterStatus() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the daemons and their disks",
+		Long:  "Show the daemons and their disks. Exit with status 1 if the NameNode is down.",
+		Example: `  sluice cluster status
+  sluice cluster status --json | jq -r .hdfs_uri`,
+	}
+	show := statusPrinter(cmd)
+	cmd.RunE = onLocalCluster(func(cluster *localcluster.Cluster, _ []string) error {
+		status, err := cluster.Status(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if err := show(status); err != nil || status.Up {
+			return err
+		}
+		return errors.New("the cluster is down: " + status.Problem)
+	})
+	return cmd
+}
+
+func newClusterStop() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "stop",
+		Short:   "Stop the daemons, and keep the data",
+		Example: "  sluice cluster stop",
+	}
+	cmd.RunE = onLocalCluster(func(cluster *localcluster.Cluster, _ []string) error {
+		stopped, err := cluster.Stop(cmd.Context())
+		switch {
+		case err != nil:
+		case stopped == 0:
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "no daemon was running")
+		default:
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "stopped", plural(int64(stopped), "daemon"))
+		}
+		return err
+	})
+	return cmd
+}
+
+// statusPrinter adds the flag --json, which the function that it returns obeys.
+func statusPrinter(cmd *cobra.Command) func(*localcluster.Status) error {
+	asJSON := cmd.Flags().Bool("json", false, "print the status as one JSON object")
+	return func(status *localcluster.Status) error {
+		if *asJSON {
+			encoder := json.NewEncoder(cmd.OutOrStdout())
+			encoder.SetEscapeHTML(false)
+			return encoder.Encode(status)
+		}
+		var text strings.Builder
+		printClusterStatus(&text, status)
+		_, err := io.WriteString(cmd.OutOrStdout(), text.String())
+		return err
+	}
+}
+
+func printClusterStatus(w io.Writer, s *localcluster.Status) {
+	if s.Up {
+		live := 0
+		for _, node := range s.DataNodes {
+			if node.Live {
+				live++
+			}
+		}
+		row(w, "cluster", s.URI+" is up", fmt.Sprintf("%d of %s live", live, plural(int64(len(s.DataNodes)), "node")))
+		row(w, "holds", plural(s.Files, "file"), plural(s.Blocks, "block"))
+	} else {
+		row(w, "cluster", s.URI+" is down")
+	}
+	if s.SafeMode != "" {
+		row(w, "safe mode", s.SafeMode)
+	}
+	row(w, "home", s.Dir)
+
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\ndaemon\tstate\tpid\taddress\track\tused\tfree\tdisk")
+	for _, node := range s.NameNodes {
+		fmt.Fprintf(table, "%s\t-\t-\t-\t-\n", processColumns(node.Process, node.Leader, "leader"))
+	}
+	for _, node := range s.DataNodes {
+		columns := processColumns(node.Process, node.Live, "live") + "\t" + node.Rack
+		for _, disk := range node.Disks {
+			used, free, name := "-", "-", strings.TrimPrefix(disk.Path, s.Dir+"/")
+			if disk.Failure != "" {
+				name += " has failed: " + disk.Failure
+			} else if node.Live {
+				used, free = decimal(disk.Used), decimal(disk.Free)
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", columns, used, free, name)
+			columns = "\t\t\t\t"
+		}
+	}
+	_ = table.Flush() // into memory
+}
+
+func processColumns(p localcluster.Process, serving bool, state string) string {
+	pid := strconv.Itoa(p.PID)
+	if p.PID == 0 {
+		pid, state = "-", "down"
+	} else if !serving {
+		state = "not ready"
+	}
+	return strings.Join([]string{p.Name, state, pid, p.Address}, "\t")
+}

@@ -1,0 +1,182 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/net/auth"
+	"github.com/sluice/sluice/tools/quantity"
+)
+
+// Hadoop's usual ports, and the one on which it serves DataNodes apart from
+// clients.
+const (
+	ClientPort   = 8020
+	ControlPort  = 8022
+	TransferPort = 9866
+	IPCPort      = 9867
+)
+
+// Loopback is where daemons listen unless they are told otherwise.
+var Loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
+// Common holds the keys of both daemons.
+type Common struct {
+	Listen            Address       `toml:"listen"`
+	PIDFile           string        `toml:"pid_file"`
+	TrustedNetworks   auth.Networks `toml:"trusted_networks"`
+	PlaintextNetworks auth.Networks `toml:"plaintext_networks"`
+}
+
+func (c Common) gate(identity *auth.Identity) *auth.Gate {
+	return &auth.Gate{Identity: identity, Trusted: c.TrustedNetworks, Plaintext: c.PlaintextNetworks}
+}
+
+// NameNodeConfig is a NameNode's TOML file.
+type NameNodeConfig struct {
+	Common
+	ControlListen Address           `toml:"control_listen"`
+	Dir           string            `toml:"dir"`
+	AuthorityDir  string            `toml:"authority_dir"`
+	BlockSize     quantity.Size     `toml:"block_size"`
+	Replication   int               `toml:"replication"`
+	TrashInterval quantity.Duration `toml:"trash_interval"`
+}
+
+// LoadNameNode reads and checks a file, fills in the defaults, and makes its
+// paths absolute.
+func LoadNameNode(path string) (*NameNodeConfig, error) {
+	c := &NameNodeConfig{
+		Common:        Common{Listen: Address{netip.AddrPortFrom(Loopback, ClientPort)}},
+		ControlListen: Address{netip.AddrPortFrom(Loopback, ControlPort)},
+		BlockSize:     128 << 20,
+		Replication:   3,
+		TrashInterval: quantity.Duration{Duration: 24 * time.Hour},
+	}
+	return c, load(path, c)
+}
+
+func (c *NameNodeConfig) paths() []*string { return []*string{&c.PIDFile, &c.Dir, &c.AuthorityDir} }
+
+func (c *NameNodeConfig) check() error {
+	switch {
+	case c.Dir == "":
+		return errors.New("dir is missing; name the directory that holds the namespace")
+	case c.AuthorityDir == "":
+		return errors.New("authority_dir is missing; name the directory that holds authority.pem")
+	case c.BlockSize <= 0 || c.BlockSize%512 != 0:
+		return fmt.Errorf("block_size is %d, which is not a positive multiple of 512; write a size such as 128MiB", c.BlockSize)
+	case c.Replication < 1:
+		return fmt.Errorf("replication is %d; write 1 or more", c.Replication)
+	}
+	return nil
+}
+
+// DataNodeConfig is a DataNode's TOML file.
+type DataNodeConfig struct {
+	Common
+	IPCListen Address      `toml:"ipc_listen"`
+	Advertise netip.Addr   `toml:"advertise"`
+	HostName  string       `toml:"host_name"`
+	NameNode  string       `toml:"namenode"`
+	Identity  string       `toml:"identity"`
+	Rack      string       `toml:"rack"`
+	Pipeline  Pipeline     `toml:"pipeline"`
+	Disks     []DiskConfig `toml:"disk"`
+}
+
+// DiskConfig is one [[disk]] table.
+type DiskConfig struct {
+	Path string `toml:"path"`
+
+	// Rate is in bytes a second. Zero means no limit.
+	Rate quantity.Size `toml:"rate"`
+}
+
+// LoadDataNode is like [LoadNameNode].
+func LoadDataNode(path string) (*DataNodeConfig, error) {
+	c := &DataNodeConfig{
+		Common:    Common{Listen: Address{netip.AddrPortFrom(Loopback, TransferPort)}},
+		IPCListen: Address{netip.AddrPortFrom(Loopback, IPCPort)},
+		NameNode:  netip.AddrPortFrom(Loopback, ControlPort).String(),
+		Rack:      "/default-rack",
+		Pipeline:  QUIC,
+	}
+	err := load(path, c)
+	c.Rack = "/" + strings.Trim(c.Rack, "/")
+	return c, err
+}
+
+func (c *DataNodeConfig) paths() []*string {
+	paths := []*string{&c.PIDFile, &c.Identity}
+	for i := range c.Disks {
+		paths = append(paths, &c.Disks[i].Path)
+	}
+	return paths
+}
+
+func (c *DataNodeConfig) check() error {
+	host, port, _ := net.SplitHostPort(c.NameNode)
+	switch {
+	case host == "" || port == "" || strings.Trim(port, "0123456789") != "":
+		return fmt.Errorf("namenode is %q; write HOST:PORT, with the port of the NameNode's control_listen", c.NameNode)
+	case c.Identity == "":
+		return errors.New("identity is missing; name the file that holds this node's certificate and key")
+	case strings.Trim(c.Rack, "/") == "":
+		return errors.New("rack is empty; write a name such as /rack-1")
+	case c.Advertise.IsUnspecified():
+		return fmt.Errorf("advertise is %v; write the address at which others reach this node", c.Advertise)
+	case len(c.Disks) == 0:
+		return errors.New("there is no disk; add a [[disk]] table with the path of one that 'sluice disk format' has prepared")
+	}
+	if err := c.Pipeline.Set(c.Pipeline.String()); err != nil {
+		return fmt.Errorf("pipeline is %q; %w", c.Pipeline, err)
+	}
+	seen := map[string]bool{}
+	for i, disk := range c.Disks {
+		switch {
+		case disk.Path == "":
+			return fmt.Errorf("[[disk]] number %d has no path", i+1)
+		case disk.Rate < 0:
+			return fmt.Errorf("the rate of %s is negative; write one such as 200MB, or none", disk.Path)
+		case seen[disk.Path]:
+			return fmt.Errorf("the disk %s is listed twice", disk.Path)
+		}
+		seen[disk.Path] = true
+	}
+	return nil
+}
+
+// An Address is an IP address and a port to listen on. Port 0 means any.
+type Address struct{ netip.AddrPort }
+
+func (a *Address) UnmarshalText(text []byte) (err error) {
+	if a.AddrPort, err = netip.ParseAddrPort(string(text)); err != nil {
+		return fmt.Errorf("%q is not an IP address and a port; write one such as 127.0.0.1:8020, or 0.0.0.0:8020 for all addresses", text)
+	}
+	return nil
+}
+
+// A Pipeline is what carries blocks between DataNodes. It also serves as a flag.
+type Pipeline string
+
+// The pipelines.
+const (
+	QUIC Pipeline = "quic"
+	TCP  Pipeline = "tcp"
+)
+
+func (p Pipeline) String() string { return string(p) }
+func (*Pipeline) Type() string    { return "quic|tcp" }
+
+func (p *Pipeline) Set(text string) error {
+	if lower := Pipeline(strings.ToLower(text)); lower == QUIC || lower == TCP {
+		*p = lower
+		return nil
+	}
+	return errors.New("write quic or tcp")
+}

@@ -1,0 +1,111 @@
+// Package daemon runs a NameNode or a DataNode from its configuration file.
+//
+// A daemon never formats anything, and stops cleanly when its context ends. It
+// owns its process: it locks the pid file for good and paces the garbage
+// collector, so run one in each.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/sluice/sluice/blockstore/datanode"
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/namenode"
+	"github.com/sluice/sluice/net/auth"
+)
+
+// RunNameNode serves until ctx ends, and then returns nil.
+func RunNameNode(ctx context.Context, configFile string, logger *slog.Logger) error {
+	c, err := LoadNameNode(configFile)
+	if err != nil {
+		return err
+	}
+	return run(ctx, c.PIDFile, c.Ports(), logger, func(clients, control Socket) error {
+		authority, err := auth.LoadAuthority(c.AuthorityDir)
+		if err != nil {
+			return fmt.Errorf("authority_dir: %w", err)
+		}
+		identity, err := authority.Issue(auth.NameNode, "namenode")
+		if err != nil {
+			return err
+		}
+		node, err := namenode.Open(namenode.Options{
+			Dir: c.Dir, Authority: authority, Gate: c.gate(identity), Logger: logger,
+			BlockSize: int64(c.BlockSize), Replication: c.Replication,
+			TrashInterval: cmp.Or(c.TrashInterval.Duration, -1), // in the file, 0 means off
+		})
+		if err != nil {
+			return err
+		}
+		return node.Run(ctx, clients.tcp, control.tcp)
+	})
+}
+
+// RunDataNode serves until ctx ends, and then returns nil.
+func RunDataNode(ctx context.Context, configFile string, logger *slog.Logger) error {
+	c, err := LoadDataNode(configFile)
+	if err != nil {
+		return err
+	}
+	return run(ctx, c.PIDFile, c.Ports(), logger, func(transfer, ipc Socket) error {
+		identity, err := auth.LoadIdentity(c.Identity)
+		if err != nil {
+			return fmt.Errorf("identity: %w", err)
+		} else if identity.Role != auth.DataNode {
+			return fmt.Errorf("identity: %s belongs to the %v, not to a datanode", c.Identity, identity)
+		}
+		options := datanode.Options{NameNode: c.NameNode, Gate: c.gate(identity), HostName: c.HostName, Rack: c.Rack, Logger: logger}
+		if c.Advertise.IsValid() {
+			options.IP = c.Advertise.String()
+		}
+		if c.Pipeline == TCP {
+			options.Pipeline = datanode.TCP
+		}
+		if options.Disks, err = openDisks(c.Disks); err != nil {
+			return err
+		}
+		node, err := datanode.New(options)
+		if err != nil {
+			return err
+		}
+		return node.Run(ctx, datanode.Listeners{Transfer: transfer.tcp, QUIC: transfer.udp, IPC: ipc.tcp})
+	})
+}
+
+func openDisks(disks []DiskConfig) (devices []direct.Device, err error) {
+	for _, disk := range disks {
+		device, err := direct.OpenDevice(disk.Path)
+		if err != nil {
+			for _, opened := range devices {
+				_ = opened.Close()
+			}
+			return nil, fmt.Errorf("%w; correct or remove its [[disk]] table", err)
+		}
+		if disk.Rate != 0 {
+			device = direct.Throttle(device, int64(disk.Rate))
+		}
+		devices = append(devices, device)
+	}
+	return devices, nil
+}
+
+func run(ctx context.Context, pidFile string, ports []Port, logger *slog.Logger, serve func(first, second Socket) error) error {
+	sockets, err := occupy(pidFile, ports)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go economize(ctx)
+
+	logger.Info("starting", "pid", os.Getpid(), ports[0].Key, sockets[0].tcp.Addr(), ports[1].Key, sockets[1].tcp.Addr())
+	if err := serve(sockets[0], sockets[1]); err != nil {
+		return err
+	}
+	logger.Info("stopped")
+	return nil
+}

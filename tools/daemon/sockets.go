@@ -1,0 +1,104 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"syscall"
+)
+
+// A Port is an address that a daemon listens on.
+type Port struct {
+	// Key is the setting that holds the address.
+	Key     string
+	Address netip.AddrPort
+
+	// UDP means that the same number is needed for UDP as for TCP.
+	UDP bool
+}
+
+// Ports returns the NameNode's ports: for clients, then for other daemons.
+func (c *NameNodeConfig) Ports() []Port {
+	return []Port{{"listen", c.Listen.AddrPort, false}, {"control_listen", c.ControlListen.AddrPort, false}}
+}
+
+// Ports returns the DataNode's ports: for blocks, then for Hadoop's IPC.
+func (c *DataNodeConfig) Ports() []Port {
+	return []Port{{"listen", c.Listen.AddrPort, true}, {"ipc_listen", c.IPCListen.AddrPort, false}}
+}
+
+// A Socket is a port that has been bound.
+type Socket struct {
+	tcp *net.TCPListener
+	udp *net.UDPConn // nil unless the port needs it
+}
+
+// Bind takes the port, or any free one if its number is 0.
+func (p Port) Bind() (s Socket, err error) {
+	for range 100 { // the number that was free for TCP may be taken for UDP
+		if s, err = p.bind(); p.Address.Port() != 0 || !errors.Is(err, syscall.EADDRINUSE) {
+			break
+		}
+	}
+	if err != nil {
+		return Socket{}, fmt.Errorf("%w; give %s another address", err, p.Key)
+	}
+	return s, nil
+}
+
+func (p Port) bind() (s Socket, err error) {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // a connection must have one pair of addresses, by which it is admitted
+	listener, err := config.Listen(context.Background(), "tcp", p.Address.String())
+	if err != nil {
+		return s, err
+	}
+	s.tcp = listener.(*net.TCPListener)
+	if p.UDP {
+		if s.udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(p.Address.Addr(), s.Number()))); err != nil {
+			s.Close()
+		}
+	}
+	return s, err
+}
+
+// Number returns the number of the port.
+func (s Socket) Number() uint16 { return uint16(s.tcp.Addr().(*net.TCPAddr).Port) }
+
+// Close may be called more than once.
+func (s Socket) Close() {
+	_ = s.tcp.Close()
+	if s.udp != nil {
+		_ = s.udp.Close()
+	}
+}
+
+// files returns copies of the descriptors, for [inheritSocket].
+func (s Socket) files() ([]*os.File, error) {
+	tcp, err := s.tcp.File()
+	if err != nil || s.udp == nil {
+		return []*os.File{tcp}, err
+	}
+	udp, err := s.udp.File()
+	return []*os.File{tcp, udp}, err
+}
+
+func inheritSocket(p Port, next func() *os.File) (s Socket, err error) {
+	file := next()
+	listener, err := net.FileListener(file)
+	_ = file.Close()
+	if s.tcp, _ = listener.(*net.TCPListener); s.tcp != nil && p.UDP {
+		var conn net.PacketConn
+		file = next()
+		conn, err = net.FilePacketConn(file)
+		_ = file.Close()
+		s.udp, _ = conn.(*net.UDPConn)
+	}
+	if s.tcp == nil || p.UDP && s.udp == nil {
+		return s, errors.Join(fmt.Errorf("%s is set, but no socket was passed for %s; unset it", handoverVariable, p.Key), err)
+	}
+	return s, nil
+}

@@ -1,0 +1,37 @@
+package localcluster
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/sluice/sluice/net/auth"
+)
+
+// setKeys gives top-level keys of a TOML file new texts, and keeps all else.
+func setKeys(path string, values map[string]string) error {
+	if len(values) == 0 {
+		return nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	for key, value := range values {
+		text = withKey(text, key, value)
+	}
+	return auth.WritePrivate(path, text)
+}
+
+// withKey works on the text, as encoding the file afresh would lose its comments.
+func withKey(text []byte, key, value string) []byte {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	quoted := []byte(strconv.Quote(value))
+	setting := regexp.MustCompile(`(?mi)^[ \t]*["']?` + key + `["']?[ \t]*=[ \t]*(["']+[^"']*["']+)`)
+	if at := setting.FindSubmatchIndex(text); at != nil {
+		return slices.Concat(text[:at[2]], quoted, text[at[3]:])
+	}
+	return slices.Concat([]byte(key+" = "), quoted, []byte("\n"), text)
+}
