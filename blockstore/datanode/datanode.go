@@ -67,10 +67,6 @@ type DataNode struct {
 	peers    *peers
 	pipes    zerocopy.Pool
 
-	// inPlace has a place for each packet that is being read straight into a
-	// disk's buffer.
-	inPlace chan struct{}
-
 	choosing  sync.Mutex // a disk for a new replica
 	key       atomic.Pointer[auth.BlockKey]
 	welcomed  chan struct{} // closed once key is set
@@ -90,7 +86,6 @@ func New(options Options) (*DataNode, error) {
 		replicas: newReplicas(disks),
 		peers:    newPeers(options.Pipeline, options.Gate),
 		pipes:    zerocopy.Pool{Limit: (4 + 2*len(disks)) * readAhead},
-		inPlace:  make(chan struct{}, streamsInPlace(len(disks))),
 		welcomed: make(chan struct{}),
 	}, nil
 }

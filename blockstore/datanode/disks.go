@@ -25,19 +25,14 @@ type volume struct {
 
 type disks []*volume
 
-// streamBuffers is the write memory that keeps one stream at its disk's speed.
-const streamBuffers = 8 << 20
-
-// streamsInPlace is how many packets may be read straight into write buffers at
-// once. Such a buffer is held while the network is waited for, so they must be
-// far fewer than the buffers, or nodes could wait for each other in a ring.
-func streamsInPlace(disks int) int { return 6 + 2*disks }
+// A node's write buffers keep a few streams at each disk's speed.
+const baseBuffers, buffersPerDisk = 48 << 20, 16 << 20
 
 func openDisks(devices []direct.Device, log *slog.Logger) (disks, error) {
 	if len(devices) == 0 {
 		return nil, errors.New("a DataNode needs a disk; format one with 'sluice disk format' and list it as a [[disk]]")
 	}
-	buffers := disk.NewPool(int64(streamsInPlace(len(devices))) * streamBuffers)
+	buffers := disk.NewPool(baseBuffers + int64(len(devices))*buffersPerDisk)
 	stores, errs := make([]*disk.Store, len(devices)), make([]error, len(devices))
 	var group sync.WaitGroup
 	for i, device := range devices {

@@ -87,12 +87,7 @@ func (r *receiver) storeData(packet transfer.Packet, sums []byte) error {
 	usual := kind == r.writer.Kind() && chunk == checksum.ChunkSize && packet.Offset == r.writer.Len() && packet.Offset%checksum.ChunkSize == 0
 	buffer := r.scratchBuffer
 	if usual {
-		select {
-		case r.node.inPlace <- struct{}{}:
-			defer func() { <-r.node.inPlace }()
-			buffer = r.writer.Buffer
-		default:
-		}
+		buffer = r.writer.Buffer
 	}
 	for offset, left := packet.Offset, packet.Length; left > 0; {
 		piece, err := buffer(left)
@@ -146,7 +141,7 @@ func (r *receiver) forward(piece []byte) {
 // it no later than the client does.
 func (r *receiver) finish() error {
 	if r.request.GetStage() == hadooppb.WriteBlock_COPY_OPEN {
-		return r.letGo(errors.Join(r.writer.Sync(), r.writer.Close()))
+		return r.letGo(r.writer.Close())
 	}
 	return r.letGo(r.writer.Finalize())
 }

@@ -2,7 +2,6 @@ package datanode
 
 import (
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +22,9 @@ const (
 
 	// copySize is the piece in which bytes that cannot be spliced are sent.
 	copySize = 128 << 10
+
+	// sumsSpan is how much data's checksums are read at once.
+	sumsSpan = 8 << 20
 
 	// minSplice is the size below which a copy costs less than a pipe.
 	minSplice = 32 << 10
@@ -45,10 +47,32 @@ func packetsFor(length int64) (packets int64) {
 	return packets + 1
 }
 
+// A sumsBatch is checksums that the first parcel to need them reads for all.
+type sumsBatch struct {
+	start, end int64
+	read       func() ([]byte, error) // nil if no checksums are sent
+}
+
+func newSumsBatch(reader *disk.Reader, start, end int64) sumsBatch {
+	return sumsBatch{start, end, sync.OnceValues(func() ([]byte, error) {
+		sums := make([]byte, checksum.Len(end-start, checksum.ChunkSize))
+		return sums, reader.ReadSums(sums, start)
+	})}
+}
+
+func (b sumsBatch) of(packet transfer.Packet) ([]byte, error) {
+	if b.read == nil {
+		return nil, nil
+	}
+	sums, err := b.read()
+	return sums[checksum.Len(packet.Offset-b.start, checksum.ChunkSize):][:checksum.Len(packet.Length, checksum.ChunkSize)], err
+}
+
 // A parcel is a packet that is being fetched from the disk.
 type parcel struct {
 	packet  transfer.Packet
-	head    []byte // the header and the checksums
+	header  [transfer.MaxHeader]byte
+	sums    []byte
 	pipe    *zerocopy.Pipe
 	spliced int // how much of the data is in the pipe
 	err     error
@@ -65,16 +89,22 @@ func (d *DataNode) send(conn *transfer.Conn, reader *disk.Reader, start, end int
 			ring[i].returnPipe(&d.pipes)
 		}
 	}()
-	var loaded, sent int64
+	var (
+		loaded, sent int64
+		batch        sumsBatch
+	)
 	for ; start < end || sent < loaded; sent++ {
 		for ; start < end && loaded-sent < min(sent+2, readAhead); loaded++ {
 			stop := min(packetEnd(start, loaded), end)
-			p := &ring[loaded%readAhead]
+			if withSums && stop > batch.end {
+				batch = newSumsBatch(reader, start, min(start+sumsSpan, end))
+			}
+			p, sums := &ring[loaded%readAhead], batch
 			p.packet = transfer.Packet{Offset: start, Seqno: loaded, Length: int(stop - start)}
 			if loaded == 0 && stop == end {
-				p.err = p.load(reader, &d.pipes, withSums)
+				p.err = p.load(reader, &d.pipes, sums)
 			} else {
-				p.loading.Go(func() { p.err = p.load(reader, &d.pipes, withSums) })
+				p.loading.Go(func() { p.err = p.load(reader, &d.pipes, sums) })
 			}
 			start = stop
 		}
@@ -89,21 +119,14 @@ func (d *DataNode) send(conn *transfer.Conn, reader *disk.Reader, start, end int
 		}
 		p.returnPipe(&d.pipes)
 	}
-	_, err := conn.Write(transfer.Packet{Offset: end, Seqno: sent, Last: true}.AppendHeader(ring[0].head[:0], 0))
+	_, err := conn.Write(transfer.Packet{Offset: end, Seqno: sent, Last: true}.AppendHeader(ring[0].header[:0], 0))
 	return err
 }
 
-func (p *parcel) load(reader *disk.Reader, pipes *zerocopy.Pool, withSums bool) error {
-	sumsLen := 0
-	if withSums {
-		sumsLen = checksum.Len(p.packet.Length, checksum.ChunkSize)
-	}
-	header := p.packet.AppendHeader(slices.Grow(p.head[:0], transfer.MaxHeader+sumsLen), sumsLen)
-	p.head, p.spliced = header[:len(header)+sumsLen], 0
-	if withSums {
-		if err := reader.ReadSums(p.head[len(header):], p.packet.Offset); err != nil {
-			return err
-		}
+func (p *parcel) load(reader *disk.Reader, pipes *zerocopy.Pool, sums sumsBatch) (err error) {
+	p.spliced = 0
+	if p.sums, err = sums.of(p.packet); err != nil {
+		return err
 	}
 	if p.packet.Offset%direct.Align == 0 && p.packet.Length >= minSplice {
 		p.pipe = pipes.Get()
@@ -121,24 +144,24 @@ func (p *parcel) load(reader *disk.Reader, pipes *zerocopy.Pool, withSums bool) 
 
 // deliver sends what is in the pipe, and copies the rest.
 func (p *parcel) deliver(conn net.Conn, reader *disk.Reader) error {
-	head := p.head
+	unsent := net.Buffers{p.packet.AppendHeader(p.header[:0], len(p.sums)), p.sums}
 	if p.spliced > 0 {
-		if _, err := conn.Write(head); err != nil {
+		if _, err := unsent.WriteTo(conn); err != nil {
 			return err
 		}
 		if _, err := p.pipe.WriteTo(conn); err != nil || p.spliced == p.packet.Length {
 			return err
 		}
-		head = nil
 	}
 	buffer := copyBuffers.Get().(*[copySize]byte)
 	defer copyBuffers.Put(buffer)
-	for done := p.spliced; done < p.packet.Length; done, head = done+copySize, nil {
+	for done := p.spliced; done < p.packet.Length; done += copySize {
 		piece := buffer[:min(copySize, p.packet.Length-done)]
 		if n, err := reader.ReadAt(piece, p.packet.Offset+int64(done)); n < len(piece) {
 			return err
 		}
-		if _, err := (&net.Buffers{head, piece}).WriteTo(conn); err != nil {
+		unsent = append(unsent, piece)
+		if _, err := unsent.WriteTo(conn); err != nil {
 			return err
 		}
 	}

@@ -147,7 +147,7 @@ func FuzzPackets(f *testing.F) {
 	f.Add(append(p.wire(transfer.Packet{}, random(600, 1)), p.wire(transfer.Packet{Offset: 512, Last: true}, random(100, 1))...))
 	f.Add(protowire.AppendVarint([]byte{0, 28, 81}, 1<<40))
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		id++
+		id, r.t = id+1, t
 		p := must(r.open(creation(id), n))
 		defer func() { _ = p.Close() }()
 		_, _ = p.Write(wire)
