@@ -1,0 +1,25 @@
+package blockstore
+
+import (
+	"io/fs"
+
+	"github.com/sluice/sluice/blockstore/internal/replica"
+	"github.com/sluice/sluice/net/hadoop"
+)
+
+// ErrCorrupt is among the causes of a failed read if a replica did not match its checksums.
+var ErrCorrupt = replica.ErrCorrupt
+
+var errEmptyPath = invalid("the path is empty")
+
+// invalid returns an error that is [fs.ErrInvalid], like the NameNode's own.
+func invalid(format string, args ...any) error {
+	return hadoop.Errorf(hadoop.IllegalArgument, format, args...)
+}
+
+func pathError(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: name, Err: err}
+}

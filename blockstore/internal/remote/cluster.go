@@ -1,0 +1,132 @@
+// Package remote holds a client's connections to a cluster, and its memory of
+// which DataNodes have failed. A [Cluster] is safe for concurrent use.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sluice/sluice/net/auth"
+	"github.com/sluice/sluice/net/hadoop"
+	"github.com/sluice/sluice/net/hadoop/hadooppb"
+)
+
+// dialTimeout leaves time for two lost SYNs.
+const dialTimeout = 5 * time.Second
+
+// Options configures [New].
+type Options struct {
+	NameNode string // host:port
+	Dialer   auth.Dialer
+	User     string
+	Token    *hadoop.Token
+
+	// Name is the client's in DataNodes' logs.
+	Name string
+
+	// Timeout is how long a DataNode may be silent, or the NameNode away.
+	Timeout time.Duration
+}
+
+// A Cluster reaches a NameNode and its DataNodes.
+type Cluster struct {
+	Options
+	suspects
+
+	nameNode *hadoop.Client
+	idle     pool
+}
+
+// New returns a cluster that connects on first use.
+func New(options Options) *Cluster {
+	c := &Cluster{Options: options}
+	c.nameNode = hadoop.NewClient(hadoop.ClientOptions{
+		Dial: c.dialNameNode, Protocol: hadooppb.NameNodeProtocol,
+		User: c.User, Token: c.Token, Reconnect: c.Timeout,
+	})
+	return c
+}
+
+// Close fails the calls to the NameNode, and drops the idle connections.
+func (c *Cluster) Close() error {
+	c.idle.close()
+	return c.nameNode.Close()
+}
+
+func (c *Cluster) dial(ctx context.Context, address string, role auth.Role) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, min(dialTimeout, c.Timeout))
+	defer cancel()
+	return c.Dialer.Dial(ctx, address, role)
+}
+
+func (c *Cluster) dialNameNode(ctx context.Context) (net.Conn, error) {
+	conn, err := c.dial(ctx, c.NameNode, auth.NameNode)
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return nil, fmt.Errorf("cannot reach the NameNode at %s: %w; check the address, or start a local cluster with 'sluice cluster start'", c.NameNode, op.Err)
+	}
+	return conn, err
+}
+
+// Call calls the NameNode, waiting for one that has answered before to come back.
+func (c *Cluster) Call(ctx context.Context, method string, request, response proto.Message) error {
+	return c.call(ctx, method, request, response, false)
+}
+
+// Insist is Call, but also waits out safe mode, so that work on an open file
+// survives the whole of a NameNode's restart.
+func (c *Cluster) Insist(ctx context.Context, method string, request, response proto.Message) error {
+	return c.call(ctx, method, request, response, true)
+}
+
+func (c *Cluster) call(ctx context.Context, method string, request, response proto.Message, insist bool) error {
+	started := time.Now()
+	return Poll(ctx, func() (bool, error) {
+		err := c.nameNode.Call(ctx, method, request, response)
+		if err == nil {
+			return true, nil
+		}
+		class := hadoop.ClassOf(err)
+		passing := class == hadoop.Retriable || class == hadoop.NotReplicatedYet || insist && class == hadoop.SafeMode
+		return !passing || time.Since(started) > c.Timeout, err
+	})
+}
+
+// CallNode makes one call to a DataNode's IPC port.
+func (c *Cluster) CallNode(ctx context.Context, node *hadooppb.Node, token *hadooppb.Token, method string, request, response proto.Message) error {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	client := hadoop.NewClient(hadoop.ClientOptions{
+		Dial: func(ctx context.Context) (net.Conn, error) {
+			return c.dial(ctx, addressAt(node, node.GetId().GetIpcPort()), auth.DataNode)
+		},
+		Protocol: hadooppb.DataNodeProtocol, User: c.User, Token: new(hadoop.TokenFromProto(token)), Reconnect: -1,
+	})
+	return errors.Join(client.Call(ctx, method, request, response), client.Close())
+}
+
+// Poll calls f, ever more slowly, until it is done, and returns its error then.
+func Poll(ctx context.Context, f func() (done bool, err error)) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, time.Second/4) {
+		if done, err := f(); done {
+			return err
+		}
+		if err := Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

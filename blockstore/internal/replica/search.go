@@ -1,0 +1,107 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/blockstore/internal/remote"
+	"github.com/sluice/sluice/net/hadoop/hadooppb"
+	"github.com/sluice/sluice/net/hadoop/transfer"
+)
+
+// pauses precede each return to the NameNode, in thousandths of the timeout.
+// They give a DataNode that is restarting the time to do so.
+var pauses = [...]time.Duration{0, 2, 10, 30}
+
+// A search looks for a replica that works. It tries each once, and then asks the
+// NameNode again, which also cures an expired token.
+type search struct {
+	block    *Block
+	failures remote.Failures  // the latest of each node
+	tried    []*hadooppb.Node // in this round
+	hopeless []*hadooppb.Node
+	round    int
+}
+
+// try calls use with one replica after another, until it returns nil.
+func (s *search) try(ctx context.Context, use func(*hadooppb.LocatedBlock, *hadooppb.Node) error) error {
+	for ctx.Err() == nil {
+		located, node := s.next()
+		if node == nil {
+			if err := s.nextRound(ctx); err != nil && ctx.Err() == nil {
+				return err
+			}
+			continue
+		}
+		started := time.Now()
+		err := use(located, node)
+		if err == nil {
+			return nil
+		}
+		s.fail(ctx, located, node, err, started)
+	}
+	return context.Cause(ctx)
+}
+
+// next keeps to the NameNode's order, which is by distance, but leaves the nodes
+// that have failed before until last.
+func (s *search) next() (located *hadooppb.LocatedBlock, doubtful *hadooppb.Node) {
+	located, damaged := s.block.known()
+	for _, node := range located.Nodes {
+		switch {
+		case contains(s.tried, node) || contains(s.hopeless, node):
+		case !contains(damaged, node) && !s.block.cluster.IsSuspect(node):
+			return located, node
+		case doubtful == nil:
+			doubtful = node
+		}
+	}
+	return located, doubtful
+}
+
+func (s *search) fail(ctx context.Context, located *hadooppb.LocatedBlock, node *hadooppb.Node, err error, started time.Time) {
+	if ctx.Err() != nil {
+		return // not the node's fault
+	}
+	refusal, refused := errors.AsType[*transfer.Refusal](err)
+	if refused && refusal.Status == hadooppb.Status_ERROR_CHECKSUM {
+		err = fmt.Errorf("%w: %w", ErrCorrupt, err)
+	}
+	corrupt := errors.Is(err, ErrCorrupt)
+	if corrupt {
+		s.block.report(ctx, located, node)
+	} else if !refused {
+		s.block.cluster.Suspect(node, started)
+	}
+	if corrupt || errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errors.ErrUnsupported) {
+		s.hopeless = append(s.hopeless, node)
+	}
+	s.tried = append(s.tried, node)
+	s.failures = slices.DeleteFunc(s.failures, func(old remote.Failure) bool { return remote.Same(old.Node, node) })
+	s.failures = append(s.failures, remote.Failure{Node: node, Err: err})
+}
+
+func (s *search) nextRound(ctx context.Context) error {
+	if s.round == len(pauses) || s.round > 0 && len(s.tried) == 0 && len(s.hopeless) > 0 {
+		return s.giveUp()
+	}
+	if err := remote.Sleep(ctx, pauses[s.round]*s.block.cluster.Timeout/1000); err != nil {
+		return err
+	}
+	s.round, s.tried = s.round+1, nil
+	if err := s.block.refresh(ctx); err != nil {
+		return fmt.Errorf("%w (%w)", err, s.giveUp())
+	}
+	return nil
+}
+
+func (s *search) giveUp() error {
+	if len(s.failures) == 0 {
+		return fmt.Errorf("no live DataNode holds %v; 'sluice fsck' lists what is missing", s.block.id())
+	}
+	return fmt.Errorf("no replica of %v can be read: %w", s.block.id(), s.failures)
+}

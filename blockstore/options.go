@@ -1,0 +1,106 @@
+package blockstore
+
+import (
+	"fmt"
+	"io/fs"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/net/hadoop/checksum"
+)
+
+const (
+	defaultPort    = "8020"
+	maxReplication = 1<<15 - 1 // a Java short; a cluster's own limit is lower
+)
+
+// Options configures [Dial]. Only NameNode is needed. The tags are the keys of
+// the profile, which [LoadProfile] reads.
+type Options struct {
+	// NameNode is hdfs://HOST:PORT or HOST:PORT. The port is 8020 if it is left out.
+	NameNode string `toml:"namenode"`
+
+	// User is the name to claim. Empty means HADOOP_USER_NAME, or else the
+	// process's user. A token's owner takes its place.
+	User string `toml:"user,omitempty"`
+
+	// TokenFile holds a token from 'sluice token issue', which proves who the
+	// user is to a cluster on other hosts.
+	TokenFile string `toml:"token_file,omitempty"`
+
+	// CAFile holds the cluster's certificate in PEM. With it, connections that
+	// leave this host use TLS, except those to PlaintextNetworks. Without it,
+	// none does, as a real HDFS expects.
+	CAFile            string         `toml:"ca_file,omitempty"`
+	PlaintextNetworks []netip.Prefix `toml:"plaintext_networks,omitempty"`
+
+	// BlockSize, Replication and Checksum are the defaults of [CreateOptions].
+	// Zero means the cluster's.
+	BlockSize   int64         `toml:"block_size,omitempty"`
+	Replication int           `toml:"replication,omitempty"`
+	Checksum    checksum.Kind `toml:"-"`
+
+	// Timeout is how long a DataNode may stay silent before another takes its
+	// place, and how long calls wait for a NameNode that has answered before.
+	// Zero means a minute.
+	Timeout time.Duration `toml:"-"`
+}
+
+// CreateOptions configures [Client.Create]. The zero value makes a new file, and
+// its missing parents, with the client's defaults.
+type CreateOptions struct {
+	// Overwrite replaces a file that exists. Without it, that is [fs.ErrExist].
+	Overwrite bool
+
+	// NeedParent makes a missing parent [fs.ErrNotExist] instead of creating it.
+	NeedParent bool
+
+	// Mode holds the permissions, to which no umask applies. Zero means 0644.
+	Mode fs.FileMode
+
+	// BlockSize is a multiple of 512.
+	BlockSize int64
+
+	Replication int
+
+	// Checksum is [checksum.CRC32C] or [checksum.CRC32].
+	Checksum checksum.Kind
+
+	// Memory bounds the bytes that the writer holds until the DataNodes have
+	// acknowledged them. Zero means 8 MiB, and the least is 128 KiB.
+	Memory int
+}
+
+func (o CreateOptions) check() error {
+	switch {
+	case o.BlockSize < 0 || o.BlockSize%checksum.ChunkSize != 0:
+		return invalid("the block size must be a positive multiple of %d, not %d", checksum.ChunkSize, o.BlockSize)
+	case o.Replication < 0 || o.Replication > maxReplication:
+		return invalidReplication(o.Replication)
+	case o.Checksum != checksum.None && !o.Checksum.IsCRC():
+		return invalid("the checksum must be CRC32C or CRC32, not %v", o.Checksum)
+	case o.Memory < 0:
+		return invalid("a writer cannot have %d bytes of memory", o.Memory)
+	}
+	return nil
+}
+
+func invalidReplication(replication int) error {
+	return invalid("replication must be from 1 to %d, not %d", maxReplication, replication)
+}
+
+// Address returns the HOST:PORT that a value of [Options.NameNode] stands for.
+func Address(nameNode string) (string, error) {
+	parsed, err := url.Parse("hdfs://" + strings.TrimPrefix(nameNode, "hdfs://"))
+	if err != nil || parsed.Hostname() == "" || parsed.User != nil || strings.Trim(parsed.Path, "/") != "" {
+		return "", fmt.Errorf("%q is not the address of a NameNode; write hdfs://HOST:PORT", nameNode)
+	}
+	port := parsed.Port()
+	if port == "" {
+		port = defaultPort
+	}
+	return net.JoinHostPort(strings.ToLower(parsed.Hostname()), port), nil
+}
