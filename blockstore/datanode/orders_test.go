@@ -61,23 +61,23 @@ func rot(device *fake.Device, data []byte) {
 func TestCopy(t *testing.T) {
 	eachCarrier(t, func(t *testing.T, r *rig) {
 		nodes, data := append(r.startAll(2), r.start("small", fakeDisk(64<<20))), random(5<<20+7, 3)
-		r.put(1, data, nodes[:2]...)
-		check(nodes[0].settle(1, 2, 4<<20+1))
-		check(nodes[0].copyTo(1, 2, nodes[1].name, nodes[2].name)) // over a stale replica
+		r.put(7, data, nodes[:2]...)
+		check(nodes[0].settle(7, 2, 4<<20+1))
+		check(nodes[0].copyTo(7, 2, nodes[1].name, nodes[2].name)) // over a stale replica
 		for _, n := range nodes {
-			r.awaitReport(n, finalized(1, 2, 4<<20+1))
+			r.awaitReport(n, finalized(7, 2, 4<<20+1))
 		}
-		r.expect(1, 2, data[:4<<20+1], nodes...)
+		r.expect(7, 2, data[:4<<20+1], nodes...)
 
-		check(nodes[0].delete(1, 2))
+		check(nodes[0].delete(7, 2))
 		rot(nodes[2].fake(), data[3<<20:])
-		if err := nodes[2].copyTo(1, 2, nodes[0].name); err == nil {
+		if err := nodes[2].copyTo(7, 2, nodes[0].name); err == nil {
 			t.Fatal("a damaged replica was copied")
 		}
-		damaged := finalized(1, 2, 4<<20+1)
+		damaged := finalized(7, 2, 4<<20+1)
 		damaged.Damaged = true
 		r.awaitReport(nodes[2], damaged)
-		if _, err := r.read(nodes[0], 1, 2, 0, 1); err == nil {
+		if _, err := r.read(nodes[0], 7, 2, 0, 1); err == nil {
 			t.Error("part of a copy was kept")
 		}
 	})

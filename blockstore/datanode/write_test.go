@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -122,7 +123,7 @@ func TestPipelineNamesAndOutlivesAFailedMember(t *testing.T) {
 						t.Fatalf("member %d failed, and the answer is %+v", failed, ack)
 					}
 
-					spare, rest := nodes[3], append(nodes[:failed:failed], nodes[failed+1:]...)
+					spare, rest := nodes[3], slices.Delete(slices.Clone(nodes), failed, failed+1)
 					_, _, err := r.ask(rest[0], transfer.TransferBlock, &hadooppb.TransferBlock{Header: r.header(1, 1, 1000, auth.Write), Targets: described([]*node{spare})})
 					check(err)
 					p = must(r.open(setup{stage: hadooppb.WriteBlock_STREAMING_RECOVERY, id: 1, generation: 1, newGen: 2, length: 1000}, rest...))

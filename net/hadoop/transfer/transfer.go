@@ -127,7 +127,7 @@ func (c *Conn) Receive(message proto.Message) error {
 }
 
 // A Refusal is a response or an acknowledgement that reports a failure.
-type Refusal struct {
+type Refusal struct { //nolint:errname // it is the protocol's word
 	Status  hadooppb.Status
 	Message string
 
