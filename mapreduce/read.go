@@ -142,7 +142,7 @@ func readAhead(maxRecord int) int { return direct.RoundDown(min(2*maxRecord, 8<<
 // after quota bytes.
 func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece input.Piece, quota int64) error) {
 	buffer := a.Arena.Take(readAhead(a.MaxRecord))
-	split, quota := input.Split(nil), int64(1<<62)
+	split, quota, expect := input.Split(nil), int64(1<<62), int64(0)
 	if a.samples == 0 {
 		split = src.splits[a.Attempt.Task]
 	} else {
@@ -150,14 +150,14 @@ func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece in
 			split = append(split, s[:min(len(s), 1)]...)
 		}
 		// Compressed files are only glimpsed at their starts, and so for longer.
-		quota = glimpse * int64(a.samples/max(len(split), 1))
-		buffer = buffer[:2*glimpse]
+		quota = glimpse * int64(max(a.samples/max(len(split), 1), 1))
+		buffer, expect = buffer[:2*glimpse], 2*quota
 	}
 
 	var read atomic.Int64
 	a.InputBytes = split.Size()
 	r := &input.Reader{
-		Context: a.ctx, Queue: a.Queue, Buffer: buffer, Spare: a.Arena.Take(a.MaxRecord), MaxWindow: src.maxWindow,
+		Context: a.ctx, Queue: a.Queue, Buffer: buffer, Spare: a.Arena.Take(a.MaxRecord), MaxWindow: src.maxWindow, Expect: expect,
 		Advance: func(n int) { a.Progress.Set(float64(read.Add(int64(n))) / float64(a.InputBytes)) },
 	}
 	defer r.Close()
@@ -166,6 +166,6 @@ func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece in
 			break
 		}
 		a.file = piece.Path.String()
-		a.check(readPiece(r, piece, max(quota, glimpse)))
+		a.check(readPiece(r, piece, quota))
 	}
 }

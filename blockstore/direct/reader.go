@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"cmp"
 	"errors"
 	"io"
 )
@@ -21,6 +22,9 @@ type Range struct {
 	Likely int64
 }
 
+// Expected returns where the caller expects to stop, within the range.
+func (r Range) Expected() int64 { return min(cmp.Or(r.Likely, r.End), r.End) }
+
 // A Reader reads a range as [Chunks], ahead of its caller. Call Drain before
 // reusing its buffer or closing its source.
 type Reader struct {
@@ -35,9 +39,7 @@ type Reader struct {
 // NewReader returns a reader of src. buffer is aligned, and at least 2*[Align]
 // long.
 func NewReader(src io.ReaderAt, want Range, queue *Queue, buffer []byte) *Reader {
-	if want.Likely == 0 || want.Likely > want.End {
-		want.Likely = want.End
-	}
+	want.Likely = want.Expected()
 	return &Reader{ring: newRing(queue, buffer), src: src, want: want, requested: RoundDown(want.Start)}
 }
 

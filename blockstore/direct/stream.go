@@ -11,28 +11,31 @@ import (
 
 type streamReader struct {
 	src    io.ReaderAt
-	left   int64
+	want   Range // Start advances as chunks are returned
 	queue  *Queue
 	buffer []byte
 }
 
-// NewStreamReader returns the next size bytes of src, read into buffer. A source
-// that has fewer gives [io.ErrUnexpectedEOF].
-func NewStreamReader(src io.Reader, size int64, queue *Queue, buffer []byte) Chunks {
-	return &streamReader{inOrder{Reader: src}, size, queue, buffer}
+// NewStreamReader reads a range from src, which is at its start, into buffer. A
+// source that ends before the range does gives [io.ErrUnexpectedEOF].
+func NewStreamReader(src io.Reader, want Range, queue *Queue, buffer []byte) Chunks {
+	return &streamReader{inOrder{Reader: src}, want, queue, buffer}
 }
 
 func (r *streamReader) Next() ([]byte, error) {
-	if r.left <= 0 {
+	limit := r.want.End
+	if r.want.Start >= limit {
 		return nil, io.EOF
+	} else if r.want.Start < r.want.Likely {
+		limit = r.want.Expected()
 	}
-	req := request{src: r.src, data: r.buffer[:min(int64(len(r.buffer)), r.left)]}
+	req := request{src: r.src, data: r.buffer[:min(int64(len(r.buffer)), limit-r.want.Start)]}
 	if r.queue.runHere(&req); errors.Is(req.err, io.EOF) {
 		return nil, io.ErrUnexpectedEOF
 	} else if req.err != nil {
 		return nil, req.err
 	}
-	r.left -= int64(req.n)
+	r.want.Start += int64(req.n)
 	return req.data[:req.n], nil
 }
 
@@ -64,9 +67,7 @@ func (w *Writer) giveBack() error {
 	req := request{dst: w.dst, data: w.current[:w.used]}
 	w.queue.runHere(&req)
 	w.flushed, w.used, w.err = w.Len(), 0, req.err
-	w.queue.Meter.change(load{waiting: +1, requests: +1}) // a buffer may be free only once it has been sent
 	w.borrow()
-	w.queue.Meter.change(load{waiting: -1, requests: -1})
 	return w.err
 }
 

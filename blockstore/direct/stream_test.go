@@ -16,10 +16,13 @@ func TestAStreamIsReadToTheGivenSize(t *testing.T) {
 	const text = "0123456789"
 	for size, wantErr := range map[int]error{0: io.EOF, 7: io.EOF, 10: io.EOF, 11: io.ErrUnexpectedEOF} {
 		var queue direct.Queue
-		chunks := direct.NewStreamReader(iotest.DataErrReader(strings.NewReader(text)), int64(size), &queue, make([]byte, 4))
+		chunks := direct.NewStreamReader(iotest.DataErrReader(strings.NewReader(text)), direct.Range{End: int64(size), Likely: 5}, &queue, make([]byte, 4))
 		var got []byte
 		chunk, err := chunks.Next()
 		for ; err == nil; chunk, err = chunks.Next() {
+			if len(got) < 5 && len(got)+len(chunk) > 5 {
+				t.Errorf("%d bytes: %q was read before it was asked for", size, chunk)
+			}
 			got = append(got, chunk...)
 		}
 		if read, _ := queue.Traffic(); string(got) != text[:min(size, len(text))] || !errors.Is(err, wantErr) || read != int64(len(got)) {

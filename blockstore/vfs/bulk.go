@@ -1,9 +1,9 @@
 package vfs
 
 import (
-	"cmp"
 	"context"
 	"io"
+	"io/fs"
 
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/direct"
@@ -109,9 +109,9 @@ type clusterInput struct{ *blockstore.File }
 // Scan asks for the likely part of the range in one request for each block.
 func (in clusterInput) Scan(want direct.Range, queue *direct.Queue, buffer []byte) (direct.Chunks, func()) {
 	const cached = 256 << 10 // what has been verified is still in the cache when it is used
-	r := in.File.Scan(want.Start, max(min(cmp.Or(want.Likely, want.End), want.End)-want.Start, 0))
+	r := in.File.Scan(want.Start, want.Expected()-want.Start)
 	stop := func() { _ = r.Close() } // it was only read
-	return direct.NewStreamReader(r, want.End-want.Start, queue, buffer[:min(len(buffer), cached)]), stop
+	return direct.NewStreamReader(r, want, queue, buffer[:min(len(buffer), cached)]), stop
 }
 
 // CreateOutput implements [Bulk]. Records go straight into the client's packets.
@@ -120,16 +120,33 @@ func (c Cluster) CreateOutput(ctx context.Context, name string, options OutputOp
 		NeedParent: true, Replication: options.Replication, Memory: options.Window,
 	})
 	if err != nil {
-		return Output{}, err
+		return Output{}, labelled("create", options.Label, err)
 	}
-	w := direct.NewStreamWriter(file, options.Queue, options.Buffer[:direct.Align])
+	w := direct.NewStreamWriter(labelledWriter{file, options.Label}, options.Queue, options.Buffer[:direct.Align])
 	commit := func() error {
 		if err := w.Finish(); err != nil {
 			return err
 		}
-		return file.Close()
+		return labelled("write", options.Label, file.Close())
 	}
 	return Output{w, commit, file.Abort}, nil
+}
+
+type labelledWriter struct {
+	*blockstore.Writer
+	label string
+}
+
+func (w labelledWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	return n, labelled("write", w.label, err)
+}
+
+func labelled(op, label string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: label, Err: direct.Cause(err)}
 }
 
 // FreeSpace implements [Bulk].

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/sluice/sluice/blockstore"
@@ -44,12 +45,15 @@ func clusterInfo(file *blockstore.FileInfo, err error) (Info, error) {
 
 // List implements [FileSystem].
 func (c Cluster) List(ctx context.Context, dir string) iter.Seq2[Info, error] {
-	list := c.Client.List
+	list, abs := c.Client.List, c.Abs(dir)
 	if c.withBlocks {
 		list = c.Client.ListBlocks
 	}
 	return func(yield func(Info, error) bool) {
 		for file, err := range list(ctx, dir) {
+			if err == nil && !file.IsDir() && file.Path() == abs { // the NameNode lists a file as itself
+				err = &fs.PathError{Op: "list", Path: dir, Err: syscall.ENOTDIR}
+			}
 			info, err := clusterInfo(file, err)
 			if c.withBlocks {
 				info.Blocks = Blocks{file}

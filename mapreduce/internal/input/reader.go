@@ -26,6 +26,9 @@ type Reader struct {
 	// MaxWindow bounds the history that a decompressor may keep.
 	MaxWindow int
 
+	// Expect, if not zero, is about how much of each piece will be read.
+	Expect int64
+
 	// Advance is told of the bytes read from files, by any goroutine.
 	Advance func(n int)
 
@@ -59,6 +62,9 @@ func (r *Reader) Close() {
 func (r *Reader) read(file File, want direct.Range, consume func(direct.Chunks) error) error {
 	if err := r.open(file); err != nil {
 		return err
+	}
+	if r.Expect > 0 {
+		want.Likely = min(want.Expected(), want.Start+r.Expect)
 	}
 	buffer := r.Buffer
 	if file.Compressed() {
