@@ -1,0 +1,168 @@
+package namespace
+
+import (
+	"hash/maphash"
+	"iter"
+)
+
+// A directory keeps its children in order as a treap, linked through their
+// inodes, with priorities hashed from their nodes. That costs the same eight
+// bytes a child in a directory of one or of millions. Lookups by name do not
+// descend it: they use State.inodesByName.
+type directory struct {
+	top      node
+	children uint32
+}
+
+func (s *contents) directoryOf(n node) *directory { return s.directories.Get(s.inodes.Get(n).content) }
+
+func (s *State) priority(n node) uint64 { return s.mix(uint64(n)) }
+
+// before orders names as HDFS does, by signed bytes.
+func before(a, b []byte) bool {
+	for i := range min(len(a), len(b)) {
+		if a[i] != b[i] {
+			return int8(a[i]) < int8(b[i])
+		}
+	}
+	return len(a) < len(b)
+}
+
+func (s *State) hashInode(n node) uint64 {
+	in := s.inodes.Get(n)
+	return maphash.Bytes(s.seed, s.names.Get(in.name)) ^ s.mix(uint64(in.parent))
+}
+
+// child returns the entry of dir with that name, or 0.
+func (s *State) child(dir node, name string) node {
+	n := s.inodesByName.First(maphash.String(s.seed, name) ^ s.mix(uint64(dir)))
+	for ; n != 0; n = s.inodesByName.Next(n) {
+		if in := s.inodes.Get(n); in.parent == dir && string(s.names.Get(in.name)) == name {
+			break
+		}
+	}
+	return n
+}
+
+// towards returns the link of n under which name belongs.
+func (s *State) towards(n node, name []byte) *node {
+	in := s.inodes.Edit(n)
+	if before(name, s.names.Get(in.name)) {
+		return &in.left
+	}
+	return &in.right
+}
+
+// attach puts n into dir, which has nothing of its name.
+func (s *State) attach(dir, n node) {
+	d := s.directories.Edit(s.inodes.Get(dir).content)
+	d.children++
+	name, link := s.nameOf(n), &d.top
+	for *link != 0 && s.priority(*link) > s.priority(n) {
+		link = s.towards(*link, name)
+	}
+	// n takes this place, and what was here is split between its two sides.
+	rest := *link
+	*link = n
+	in := s.inodes.Edit(n)
+	lesser, greater := &in.left, &in.right
+	for rest != 0 {
+		if next := s.towards(rest, name); next == &s.inodes.Get(rest).left {
+			*greater, greater, rest = rest, next, *next
+		} else {
+			*lesser, lesser, rest = rest, next, *next
+		}
+	}
+	*lesser, *greater, in.parent = 0, 0, dir
+	s.inodesByName.Add(n)
+}
+
+// attachLast is attach for a name that follows all others. It compares no names
+// and leaves inodesByName to the caller.
+func (s *State) attachLast(dir, n node) {
+	d := s.directories.Edit(s.inodes.Get(dir).content)
+	d.children++
+	link := &d.top
+	for priority := s.priority(n); *link != 0 && s.priority(*link) > priority; {
+		link = &s.inodes.Edit(*link).right
+	}
+	in := s.inodes.Edit(n)
+	in.parent, in.left, *link = dir, *link, n
+}
+
+// detach takes n out of its directory.
+func (s *State) detach(n node) {
+	s.inodesByName.Remove(n)
+	in := s.inodes.Edit(n)
+	d := s.directories.Edit(s.inodes.Get(in.parent).content)
+	d.children--
+	name, link := s.nameOf(n), &d.top
+	for *link != n {
+		link = s.towards(*link, name)
+	}
+	// Its two sides are merged in its place.
+	lesser, greater := in.left, in.right
+	for lesser != 0 && greater != 0 {
+		if s.priority(lesser) > s.priority(greater) {
+			*link, link = lesser, &s.inodes.Edit(lesser).right
+			lesser = *link
+		} else {
+			*link, link = greater, &s.inodes.Edit(greater).left
+			greater = *link
+		}
+	}
+	*link = max(lesser, greater)
+	in.parent, in.left, in.right = 0, 0, 0
+}
+
+// A cursor is a stack of the nodes that are yet to be visited, each followed by
+// its right side.
+type cursor []node
+
+func (s *contents) pushLeftEdge(c cursor, n node) cursor {
+	for ; n != 0; n = s.inodes.Get(n).left {
+		c = append(c, n)
+	}
+	return c
+}
+
+func (s *contents) pop(c cursor) (node, cursor) {
+	n := c[len(c)-1]
+	return n, s.pushLeftEdge(c[:len(c)-1], s.inodes.Get(n).right)
+}
+
+// childrenAfter yields the entries of dir that follow name, or all if it is empty.
+func (s *contents) childrenAfter(dir node, name []byte) iter.Seq[node] {
+	return func(yield func(node) bool) {
+		c := make(cursor, 0, 64)
+		n := s.directoryOf(dir).top
+		for n != 0 {
+			if in := s.inodes.Get(n); len(name) == 0 || before(name, s.names.Get(in.name)) {
+				c, n = append(c, n), in.left
+			} else {
+				n = in.right
+			}
+		}
+		for len(c) > 0 {
+			if n, c = s.pop(c); !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// subtree yields top and all below it, each directory just before its entries,
+// which are in order. The caller may free a node that it has been given.
+func (s *contents) subtree(top node) iter.Seq[node] {
+	return func(yield func(node) bool) {
+		c := make(cursor, 0, 64)
+		for n := top; ; n, c = s.pop(c) {
+			if s.inodes.Get(n).isDir() {
+				c = s.pushLeftEdge(c, s.directoryOf(n).top)
+			}
+			if !yield(n) || len(c) == 0 {
+				return
+			}
+		}
+	}
+}
