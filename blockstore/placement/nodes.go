@@ -1,0 +1,164 @@
+package placement
+
+import (
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+
+	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/namespace"
+)
+
+// MaxNodes is how many DataNodes a [Map] can know, living or not.
+const MaxNodes = math.MaxUint16
+
+// A nodeIndex is a position in Map.nodes, plus one. Zero is no node.
+type nodeIndex uint16
+
+// State says what may be expected of a node.
+type State uint8
+
+const (
+	// Away has no session, but may soon be back: its blocks are not yet copied.
+	Away State = iota
+	// Joining has a session, and is reporting its replicas.
+	Joining
+	// Live has reported them all.
+	Live
+	// Lost has been away for too long.
+	Lost
+)
+
+// A Site says where a node is.
+type Site struct {
+	IP   netip.Addr
+	Rack string
+}
+
+// A Disk is the space on one working disk.
+type Disk struct{ Capacity, Used, Free int64 }
+
+// A Node is a DataNode. Its fields are the Map's to change.
+type Node struct {
+	ID string
+	Site
+	State     State
+	Disks     []Disk
+	Transfers int // as of its last heartbeat
+	Replicas  int // good ones
+
+	index       nodeIndex
+	inventoried bool                  // it has been Live, so the Map knows what it holds
+	reported    slotSet               // while Joining
+	pipelines   int                   // unfinished blocks that are being written to it
+	copies      int                   // in flight, from it or to it
+	credit      [2]float64            // its claim to head a pipeline, and to follow in one
+	doomed      []block.Replica       // awaiting an order to delete
+	suspects    map[block.ID]struct{} // readers have complained of these
+}
+
+// Space returns the total over the node's working disks.
+func (n *Node) Space() (total Disk) {
+	for _, d := range n.Disks {
+		total = Disk{total.Capacity + d.Capacity, total.Used + d.Used, total.Free + d.Free}
+	}
+	return total
+}
+
+func (n *Node) connected() bool { return n.State == Joining || n.State == Live }
+
+func (n *Node) onHost(ip netip.Addr) bool { return n.IP == ip || n.IP.IsLoopback() && ip.IsLoopback() }
+
+// Nodes returns all nodes, in the order in which they were added. It only reads.
+func (m *Map) Nodes() []*Node { return m.nodes }
+
+func (m *Map) node(i nodeIndex) *Node { return m.nodes[i-1] }
+
+// AddNode returns a new node, which is Away.
+func (m *Map) AddNode(id string, site Site) (*Node, error) {
+	if len(m.nodes) == MaxNodes {
+		return nil, fmt.Errorf("a cluster can have at most %d DataNodes", MaxNodes)
+	}
+	n := &Node{ID: id, Site: site, index: nodeIndex(len(m.nodes) + 1)}
+	m.nodes = append(m.nodes, n)
+	return n, nil
+}
+
+// Join starts a node's session. What it held before stays known until
+// [Map.CompleteInventory], so that readers still find it.
+func (m *Map) Join(n *Node, site Site) {
+	n.Site, n.State, n.reported = site, Joining, nil
+}
+
+// Heartbeat records a node's working disks and its load.
+func (m *Map) Heartbeat(n *Node, disks []Disk, transfers int) {
+	n.Disks, n.Transfers = disks, transfers
+}
+
+// CompleteInventory makes a Joining node Live, and forgets the replicas that it
+// has not reported again.
+func (m *Map) CompleteInventory(n *Node) {
+	if n.State != Joining {
+		return
+	}
+	for slot := range m.good.slotsOf(n.index) {
+		if !n.reported.has(slot) {
+			m.forget(n, slot)
+		}
+	}
+	for slot := range m.others {
+		if !n.reported.has(slot) {
+			m.forget(n, slot)
+		}
+	}
+	n.State, n.inventoried, n.reported = Live, true, nil
+	m.live++
+	m.reviewAll()
+}
+
+// Leave ends a node's session. The orders that it had not carried out are void:
+// they are judged again when it returns.
+func (m *Map) Leave(n *Node) {
+	if n.State == Live {
+		m.live--
+	}
+	n.State, n.reported, n.doomed, n.suspects = Away, nil, nil, nil
+	for _, others := range m.others {
+		if r := find(others, n); r != nil {
+			r.doomed = false
+		}
+	}
+	m.reviewAll()
+}
+
+// Lose gives up waiting for a node that is Away, so that its blocks are copied.
+func (m *Map) Lose(n *Node) {
+	if n.State == Away {
+		n.State = Lost
+		m.reviewAll()
+	}
+}
+
+// LiveNodes counts the nodes that are Live. It only reads.
+func (m *Map) LiveNodes() int { return m.live }
+
+// AwaitsInventory says whether a node is expected whose replicas are unknown. It
+// only reads.
+func (m *Map) AwaitsInventory() bool {
+	return slices.ContainsFunc(m.nodes, func(n *Node) bool { return !n.inventoried && n.State != Lost })
+}
+
+// A slotSet is a plain bit set: an inventory sets its bits in no order.
+type slotSet []uint64
+
+func (s slotSet) has(slot namespace.Slot) bool {
+	return int(slot/64) < len(s) && s[slot/64]&(1<<(slot%64)) != 0
+}
+
+func (s *slotSet) add(slot namespace.Slot) {
+	if short := int(slot/64) + 1 - len(*s); short > 0 {
+		*s = append(*s, make(slotSet, short)...)
+	}
+	(*s)[slot/64] |= 1 << (slot % 64)
+}
