@@ -27,7 +27,7 @@ const (
 type failure struct{ error }
 
 // An exitStatus ends a command that has already said what went wrong.
-type exitStatus int
+type exitStatus int //nolint:errname // it is the status that matters
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
@@ -65,7 +65,7 @@ func newRoot() *cobra.Command {
 	var profile string
 	root := &cobra.Command{
 		Use:   "sluice",
-		Short: "Hadoop's batch engine as one binary, at the speed of its disks",
+		Short: "Hadoop's file system and batch engine as one binary, at the speed of its disks",
 		Example: `  sluice bench terasort --size 1GB    generate, sort and validate, beside the hardware's limits
   sluice wordcount books/ counts      count the words of every file in books/`,
 		Version:           version(),
@@ -75,8 +75,10 @@ func newRoot() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&profile, "cpu-profile", "", "write a profile for 'go tool pprof' to this new `FILE`")
 	addClusterFlag(root)
+	root.AddCommand(newDFS())
 	root.AddCommand(newTeraGen(), newTeraSort(), newTeraValidate(), newWordCount(), newSort(), newBench())
 	root.AddCommand(newCluster(), newToken(), newNameNode(), newDataNode())
+	root.AddCommand(newFsck())
 	tightenUsage(root)
 	return root
 }

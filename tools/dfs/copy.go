@@ -1,0 +1,269 @@
+package dfs
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+)
+
+func put(c *command, args []string) error           { return c.copy(args, local, remote, false) }
+func moveFromLocal(c *command, args []string) error { return c.copy(args, local, remote, true) }
+func get(c *command, args []string) error           { return c.copy(args, remote, local, false) }
+func cp(c *command, args []string) error            { return c.copy(args, remote, remote, false) }
+
+// Small files wait for round trips and large ones for disks, so many of the
+// first are copied at once, and few of the second.
+const (
+	smallFilesAtOnce = 32
+	largeFilesAtOnce = 4
+	largeFile        = 4 << 20
+	mostFilesAtOnce  = 256 // whatever -t says, as each has buffers and sockets
+)
+
+// A copier copies trees. One goroutine walks them, makes the directories and
+// starts a goroutine for each file, as far as the slots allow.
+type copier struct {
+	*transfer
+	moves       bool
+	slots       *semaphore.Weighted
+	largeWeight int64
+	running     sync.WaitGroup
+	stop        context.CancelCauseFunc
+	stopped     context.Context
+}
+
+// A folder is a target directory that is being filled.
+type folder struct {
+	source, target item
+	parent         *folder // nil for the destination, which has no source
+	removable      bool    // the files of the source may go once they are copied
+	pending        atomic.Int64
+	incomplete     atomic.Bool
+}
+
+func (c *command) copy(args []string, from, to side, moves bool) error {
+	threads, err := c.flags.positive("t")
+	if err != nil {
+		return err
+	}
+	if strings.Trim(c.flags["p"], "topax") != "" {
+		return usagef("Illegal option -p%s; after -p, choose from t, o, p, a and x", c.flags["p"])
+	}
+	operands, last := splitDestination(args)
+	destination, err := c.destination(last, to)
+	if err != nil {
+		return err
+	}
+	if destination.isStream {
+		return cat(c, operands)
+	}
+	list := c.collect
+	if from == local {
+		list = c.localSources
+	}
+	sources, err := list(operands)
+	if err != nil {
+		return err
+	}
+	if err := c.checkDestination(destination, len(sources), c.flags.has("f")); err != nil {
+		return err
+	}
+
+	k := &copier{transfer: c.newTransfer(sources), moves: moves, largeWeight: 1}
+	defer k.close()
+	if threads == 0 {
+		threads, k.largeWeight = smallFilesAtOnce, smallFilesAtOnce/largeFilesAtOnce
+	}
+	k.slots = semaphore.NewWeighted(int64(min(threads, mostFilesAtOnce)))
+	k.stopped, k.stop = context.WithCancelCause(c.ctx)
+	defer k.stop(nil)
+	k.copyAll(sources, destination)
+	return context.Cause(k.stopped)
+}
+
+func (k *copier) copyAll(sources []item, destination item) {
+	top := &folder{target: destination, removable: k.moves}
+	if !destination.isDir() {
+		top.target = item{Path: destination.Dir()}
+	}
+	top.pending.Add(1)
+	taken := map[string]bool{}
+	for _, source := range sources {
+		if k.stopped.Err() != nil {
+			break
+		}
+		if taken[source.base()] {
+			k.running.Wait() // so that the later of two namesakes meets the earlier
+		}
+		taken[source.base()] = true
+		k.note(top, k.copyOperand(source, destination, top))
+	}
+	k.release(top)
+	k.running.Wait()
+}
+
+func (k *copier) copyOperand(source, destination item, top *folder) error {
+	followed, err := k.follow(source)
+	if err := cmp.Or(err, source.needExisting()); err != nil {
+		return err
+	}
+	target, err := k.targetOf(followed, destination)
+	switch {
+	case err != nil:
+		return err
+	case k.moves && followed.isDir() && target.exists:
+		return target.error(exists)
+	case k.moves && followed.isSpecial() && !source.isStream:
+		return source.error(notRegular)
+	case target.isSpecial() && destination.isDir():
+		return target.error(exists)
+	}
+	return k.copyItem(source, followed, target, top)
+}
+
+// copyItem copies source, which is followed or a link to it.
+func (k *copier) copyItem(source, followed, target item, into *folder) error {
+	if followed.isDir() {
+		return k.copyFolder(&folder{source: source, target: target, parent: into, removable: into.removable && !source.isLink()})
+	}
+	if target.exists && (target.isDir() || !k.flags.has("f")) {
+		return target.error(exists)
+	}
+	if err := distinct(followed, target); err != nil {
+		if k.moves {
+			return err
+		}
+		return nil
+	}
+	weight := int64(1)
+	if followed.info.Size >= largeFile {
+		weight = k.largeWeight
+	}
+	if err := k.slots.Acquire(k.stopped, weight); err != nil {
+		return fatal{err}
+	}
+	k.progress.expect(followed.info.Size)
+	into.pending.Add(1)
+	k.running.Go(func() {
+		defer k.slots.Release(weight)
+		err := k.copyFile(followed, target)
+		if err == nil && into.removable && !source.isStream {
+			err = k.removeMoved(followed, target)
+		}
+		k.note(into, err)
+		k.release(into)
+	})
+	return nil
+}
+
+// copyFolder starts the copies of a directory's entries.
+func (k *copier) copyFolder(f *folder) error {
+	switch {
+	case f.target.exists && !f.target.isDir(): // nor is a link, which could lead anywhere
+		return f.target.error(notDirectory)
+	case f.source.isLink() && f.loops():
+		return f.source.error("Is a link to a directory that is being copied")
+	case !f.target.exists:
+		if err := k.makeDir(f.target); err != nil {
+			return err
+		}
+	}
+	f.parent.pending.Add(1)
+	f.pending.Add(1)
+	defer k.release(f)
+	for entry, err := range k.entries(f.source) {
+		if err == nil {
+			err = k.copyEntry(entry, f)
+		}
+		if k.note(f, err); k.stopped.Err() != nil {
+			f.incomplete.Store(true)
+			break
+		}
+	}
+	return nil
+}
+
+func (k *copier) copyEntry(entry item, into *folder) error {
+	followed, err := k.follow(entry)
+	if err != nil {
+		return err
+	}
+	if followed.isSpecial() {
+		return entry.error(notRegular)
+	}
+	target := item{Path: into.target.Join(entry.info.Name)}
+	if into.target.exists { // or else it is new, and has nothing in the way
+		if target, err = k.look(target.Path); err != nil {
+			return err
+		}
+	}
+	if target.isSpecial() {
+		return target.error(exists)
+	}
+	return k.copyItem(entry, followed, target, into)
+}
+
+// loops reports whether f's source is one of the directories above it.
+func (f *folder) loops() bool {
+	source := f.source.physical()
+	for above := f.parent; above.parent != nil; above = above.parent {
+		if above.source.physical() == source || above.target.IsLocal() && above.target.physical() == source {
+			return true
+		}
+	}
+	return false
+}
+
+// note reports the failure, if err is one, of something in a folder.
+func (k *copier) note(f *folder, err error) {
+	if err == nil {
+		return
+	}
+	f.incomplete.Store(true)
+	if err := k.tolerate(err); err != nil {
+		k.stop(err)
+	}
+}
+
+// release ends one piece of work in a folder. The last finishes the folder.
+func (k *copier) release(f *folder) {
+	for ; f != nil && f.pending.Add(-1) == 0; f = f.parent {
+		k.note(f, k.finish(f))
+		if f.parent != nil && f.incomplete.Load() {
+			f.parent.incomplete.Store(true)
+		}
+	}
+}
+
+func (k *copier) finish(f *folder) error {
+	if err := syncDir(f.target); err != nil || f.parent == nil {
+		return err
+	}
+	source, err := k.follow(f.source)
+	if err == nil {
+		err = k.preserve(source, f.target)
+	}
+	if err != nil || !f.parent.removable || f.incomplete.Load() {
+		return err
+	}
+	if err := syncDir(f.parent.target); err != nil {
+		return err
+	}
+	return f.source.FS.Remove(k.ctx, f.source.Name)
+}
+
+// removeMoved removes a file whose copy is whole, unless it has changed since.
+func (k *copier) removeMoved(source, target item) error {
+	now, err := source.FS.Stat(k.ctx, source.Name)
+	if err := cmp.Or(err, syncDir(item{Path: target.Dir()})); err != nil {
+		return err
+	}
+	if now.Size != source.info.Size || !now.ModTime.Equal(source.info.ModTime) {
+		return source.error("Changed while it was copied, so it was not removed")
+	}
+	return source.FS.Remove(k.ctx, source.Name)
+}

@@ -1,0 +1,75 @@
+package dfs
+
+import (
+	"io"
+
+	"github.com/sluice/sluice/blockstore"
+	"github.com/sluice/sluice/blockstore/vfs"
+)
+
+func getmerge(c *command, args []string) error {
+	operands, last := splitDestination(args)
+	target, err := c.destination(last, local)
+	if err != nil {
+		return err
+	}
+	if err := target.needFile(); err != nil {
+		return err
+	}
+	var sources []item
+	add := func(it item) error {
+		if !it.isDir() && !(it.info.Size == 0 && c.flags.has("skip-empty-file")) {
+			sources = append(sources, it)
+		}
+		return nil
+	}
+	err = c.eachExisting(operands, func(it item) error {
+		if it.isDir() {
+			return c.eachEntry(it, add)
+		}
+		return add(it)
+	})
+	if err != nil || c.failed.Load() { // a part is missing, so the whole would be wrong
+		return err
+	}
+	merge := func(w io.Writer) error {
+		for _, source := range sources {
+			err := c.reading(source, func(file vfs.File) error {
+				_, err := file.WriteTo(w)
+				return err
+			})
+			if err == nil && c.flags.has("nl") {
+				_, err = io.WriteString(w, "\n")
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if target.isStream {
+		return merge(c.stdout())
+	}
+
+	t := c.newTransfer(sources)
+	defer t.close()
+	t.progress.expect(totalSize(sources))
+	dir := item{Path: target.Dir()}
+	if err := c.makeDir(dir); err != nil {
+		return err
+	}
+	err = t.publish(target, blockstore.CreateOptions{Mode: newFileMode}, func(w vfs.Writer) error {
+		return merge(meteredWriter{c.ctx, w, &t.progress.bytes})
+	})
+	if err != nil {
+		return err
+	}
+	return syncDir(dir)
+}
+
+func totalSize(files []item) (size int64) {
+	for _, it := range files {
+		size += it.info.Size
+	}
+	return size
+}

@@ -1,0 +1,95 @@
+package dfs
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+)
+
+func rm(c *command, operands []string) error {
+	for _, operand := range operands {
+		items, err := c.expand(operand)
+		if c.flags.has("f") && errors.Is(err, errNoMatch) {
+			continue
+		}
+		if err := c.tolerate(err); err != nil {
+			return err
+		}
+		for _, it := range items {
+			if err := c.tolerate(c.remove(it)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *command) remove(it item) error {
+	switch {
+	case !it.exists && c.flags.has("f"):
+		return nil
+	case !it.exists:
+		return it.error(notFound)
+	case it.isDir() && !c.flags.has("r") && !c.flags.has("R"):
+		return it.error(isDirectory)
+	}
+	if !c.flags.has("skipTrash") && !it.IsLocal() {
+		if moved, err := c.moveToTrash(it); moved || err != nil {
+			return err
+		}
+	}
+	if it.abs() == "/" {
+		return it.error("The root cannot be deleted")
+	}
+	if agreed, err := c.confirmDeletion(it); !agreed {
+		return err
+	}
+	remove := it.FS.Remove
+	if it.isDir() {
+		remove = it.FS.RemoveAll
+	}
+	if err := remove(c.ctx, it.Name); err != nil {
+		return err
+	}
+	return c.printf("Deleted %s", it)
+}
+
+// confirmDeletion asks before "rm -safely" deletes many files. No answer is a no.
+func (c *command) confirmDeletion(it item) (bool, error) {
+	if !c.flags.has("safely") || c.safeFiles <= 0 {
+		return true, nil
+	}
+	sum, err := c.summary(it)
+	if err != nil || sum.Files <= c.safeFiles {
+		return err == nil, err
+	}
+	c.tell(fmt.Sprintf("Proceed deleting %d files? (Y or N) ", sum.Files), "")
+	if c.answers == nil {
+		c.answers = bufio.NewScanner(interruptible(c.ctx, c.stdin))
+	}
+	if c.answers.Scan() {
+		if answer := strings.ToLower(strings.TrimSpace(c.answers.Text())); answer == "y" || answer == "yes" {
+			return true, nil
+		}
+	}
+	c.notef("Delete aborted at user request.")
+	return false, c.answers.Err()
+}
+
+func rmdir(c *command, operands []string) error {
+	return c.eachExisting(operands, func(it item) error {
+		if !it.isDir() {
+			return it.error(notDirectory)
+		}
+		err := it.FS.Remove(c.ctx, it.Name)
+		switch {
+		case !errors.Is(err, syscall.ENOTEMPTY):
+			return err
+		case c.flags.has("-ignore-fail-on-non-empty"):
+			return nil
+		}
+		return it.error("Directory is not empty")
+	})
+}

@@ -1,0 +1,177 @@
+package dfs
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/blockstore"
+	"github.com/sluice/sluice/blockstore/vfs"
+)
+
+const notRegular = "Is not a regular file"
+
+// isSpecial reports whether an item is a pipe, a device or a socket.
+func (it item) isSpecial() bool { return it.info.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 }
+
+// grace is how long calls may go on after an interrupt, to leave things tidy.
+const grace = 5 * time.Second
+
+// A transfer moves the bytes of files. It is safe for concurrent use.
+type transfer struct {
+	*command
+	progress *progress
+
+	// lingering outlasts an interrupt. A creation that was merely abandoned could
+	// take effect after the removal that is meant to undo it.
+	lingering context.Context
+	close     func()
+}
+
+func (c *command) newTransfer(sources []item) *transfer {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(c.ctx))
+	forget := context.AfterFunc(c.ctx, func() { time.AfterFunc(grace, cancel) })
+	typedIn := len(sources) == 1 && sources[0].isStream && isTerminal(c.stdin)
+	p := startProgress(c.console, c.errIsTerminal && !typedIn && os.Getenv("TERM") != "dumb")
+	return &transfer{command: c, progress: p, lingering: lingering, close: func() {
+		p.stop()
+		forget()
+		cancel()
+	}}
+}
+
+// copyFile gives target the bytes of source, and the attributes that -p names.
+func (t *transfer) copyFile(source, target item) error {
+	options := blockstore.CreateOptions{Mode: newFileMode, NeedParent: true}
+	if t.preserves('p') {
+		options.Mode = source.info.Mode.Perm() | 0o600 // a secret is not on show while it is copied
+	}
+	if t.flags.has("l") {
+		options.Replication = 1
+	}
+	err := t.opening(source, func(r io.Reader) error {
+		return t.publish(target, options, func(w vfs.Writer) error {
+			file, fromCluster := r.(*blockstore.File)
+			if disk, toDisk := w.(*localFile); fromCluster && toDisk && !target.isSpecial() && file.Size() >= largeFile {
+				return t.download(disk, file, source.info.BlockSize)
+			}
+			return t.pour(w, r)
+		})
+	})
+	if err != nil || target.isSpecial() {
+		return err
+	}
+	t.progress.files.Add(1)
+	return t.preserve(source, target)
+}
+
+// opening calls read with the bytes of a source.
+func (t *transfer) opening(source item, read func(io.Reader) error) error {
+	if source.isStream {
+		return read(t.stdin)
+	}
+	return t.reading(source, func(file vfs.File) error { return read(file) })
+}
+
+// send adds the bytes of a source to w.
+func (t *transfer) send(w vfs.Writer, source item) error {
+	err := t.opening(source, func(r io.Reader) error { return t.pour(w, r) })
+	t.progress.files.Add(1)
+	return err
+}
+
+// pour copies through the buffers that the cluster's side has anyway.
+func (t *transfer) pour(w vfs.Writer, r io.Reader) (err error) {
+	if file, ok := r.(*blockstore.File); ok {
+		_, err = file.WriteTo(meteredWriter{t.ctx, w, &t.progress.bytes})
+	} else {
+		_, err = w.ReadFrom(meteredReader{t.ctx, interruptible(t.ctx, r), &t.progress.bytes})
+	}
+	return err
+}
+
+// publish makes target hold what fill writes, durably and in one step. If it
+// fails, target is as it was.
+func (t *transfer) publish(target item, options blockstore.CreateOptions, fill func(vfs.Writer) error) error {
+	if target.isSpecial() { // such as /dev/null, which must not be replaced
+		w, err := openLocal(target.Name, 0, 0)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(fill(w), w.Close())
+	}
+	draft := item{Path: target.Dir().Join(draftName(target.base()))}
+	if t.flags.has("d") && !target.exists {
+		draft = target
+	}
+	w, err := t.create(t.lingering, draft, options)
+	if err != nil {
+		return blame(err, draft, target)
+	}
+	// An interrupt also ends the program that feeds a pipe, which looks like the end of the data.
+	if err = cmp.Or(fill(w), t.ctx.Err()); err != nil {
+		w.Abort()
+	} else if err = cmp.Or(w.Close(), t.ctx.Err()); err == nil && draft.Name != target.Name {
+		err = target.FS.Rename(t.lingering, draft.Name, target.Name, target.exists || t.flags.has("f"))
+		if errors.Is(err, fs.ErrExist) {
+			err = target.error(exists)
+		}
+	}
+	if err != nil {
+		t.discard(draft)
+	}
+	return blame(err, draft, target)
+}
+
+// draftName returns a name for a file that is not whole yet. It ends as Hadoop's
+// does. It is hidden so that no job reads it, and random so that two copies to one
+// target cannot publish each other's halves.
+func draftName(name string) string {
+	return withSuffix("."+name, "."+rand.Text()[:10]+"._COPYING_")
+}
+
+// blame makes an error about a draft name the file that the user knows.
+func blame(err error, draft, target item) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && (failed.Path == draft.Name || failed.Path == draft.abs()) {
+		failed.Path = target.String()
+	}
+	return err
+}
+
+func (t *transfer) discard(draft item) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), grace)
+	defer cancel()
+	if err := draft.FS.Remove(ctx, draft.Name); err != nil && !missing(err) {
+		t.notef("%s: `%s' is unfinished, and could not be removed", t.verb.name, draft)
+	}
+}
+
+// preserves reports whether -p asks for the attribute that a letter stands for.
+func (t *transfer) preserves(letter rune) bool {
+	letters := strings.ReplaceAll(cmp.Or(t.flags["p"], "top"), "a", "p") // an ACL begins with the permissions
+	return t.flags.has("p") && strings.ContainsRune(letters, letter)
+}
+
+// preserve copies what attributes it can, and returns the first error.
+func (t *transfer) preserve(source, target item) error {
+	if source.isStream {
+		return nil
+	}
+	var times, owner, mode error
+	if t.preserves('t') {
+		times = target.FS.Chtimes(t.ctx, target.Name, source.info.AccessTime, source.info.ModTime)
+	}
+	if t.preserves('o') {
+		owner = target.FS.Chown(t.ctx, target.Name, source.info.Owner, source.info.Group)
+	}
+	if t.preserves('p') {
+		mode = target.FS.Chmod(t.ctx, target.Name, source.info.Mode&permissionBits)
+	}
+	return cmp.Or(times, owner, mode)
+}
