@@ -55,7 +55,9 @@ func (f *fixture) keyed(key RetryKey, caller Caller, c Command) (Result, error) 
 	return f.Apply(&Entry{Time: f.now, Caller: caller, Retry: key, Command: c})
 }
 
-func (f *fixture) try(caller Caller, c Command) (Result, error) { return f.keyed(RetryKey{}, caller, c) }
+func (f *fixture) try(caller Caller, c Command) (Result, error) {
+	return f.keyed(RetryKey{}, caller, c)
+}
 
 func (f *fixture) must(caller Caller, c Command) Result {
 	r, err := f.try(caller, c)

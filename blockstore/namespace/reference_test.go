@@ -100,7 +100,9 @@ func (m *reference) may(f *referenceFile, want Access) bool {
 
 func (m *reference) need(f *referenceFile, want Access) { refuseIf(!m.may(f, want), ErrPermission) }
 
-func (m *reference) owns(f *referenceFile) bool { return m.caller.Superuser || f.Owner == m.caller.User }
+func (m *reference) owns(f *referenceFile) bool {
+	return m.caller.Superuser || f.Owner == m.caller.User
+}
 
 // ancestor checks the way to p, and returns the nearest ancestor that exists.
 func (m *reference) ancestor(p string) (nearest *referenceFile) {
