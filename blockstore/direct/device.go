@@ -6,6 +6,8 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,6 +29,10 @@ type Device interface {
 
 	// Available returns how many more bytes can be reserved. It may exceed Size.
 	Available() int64
+
+	// Sparse reports whether a range takes space only once it is reserved. The
+	// first write to such a range is slower to sync than later ones.
+	Sparse() bool
 
 	Size() int64
 	Name() string
@@ -51,11 +57,27 @@ func OpenDevice(path string) (Device, error) {
 		return nil, err
 	}
 	if d.image {
-		if err := unix.Flock(d.fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {
-			return nil, errors.Join(d.failed("open", explainBusy(err)), d.Close())
+		if err := d.lockImage(); err != nil {
+			return nil, errors.Join(d.failed("open", err), d.Close())
 		}
 	}
 	return d, nil
+}
+
+func (d *device) lockImage() error {
+	if err := unix.Flock(d.fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return explainBusy(err)
+	}
+	image, err := d.file.Stat()
+	// A loop device takes no lock on its file.
+	loops, _ := filepath.Glob("/sys/block/loop*/loop/backing_file")
+	for _, loop := range loops {
+		path, _ := os.ReadFile(loop)
+		if backing, _ := os.Stat(strings.TrimSuffix(string(path), "\n")); os.SameFile(image, backing) {
+			return fmt.Errorf("%w, as /dev/%s", ErrBusy, strings.Split(loop, "/")[3])
+		}
+	}
+	return err
 }
 
 // ViewDevice opens a device for reading only, whoever else has it open.
@@ -110,6 +132,7 @@ func (d *device) checkSectors() error {
 	return err
 }
 
+func (d *device) Sparse() bool { return d.image }
 func (d *device) Size() int64  { return d.size }
 func (d *device) Name() string { return d.name }
 

@@ -205,8 +205,9 @@ func (d *Device) Reserve(off, size int64) error {
 // Discard writes zeros, as a hole in an image does.
 func (d *Device) Discard(off, size int64) {
 	_, _ = d.do(Op{Discard, off, size}, nil, func() {
-		for at := off; at < off+size; at += direct.Align {
-			if d.durable[at] != nil || d.unsynced[at] != nil {
+		written := slices.AppendSeq(slices.Collect(maps.Keys(d.durable)), maps.Keys(d.unsynced))
+		for _, at := range written {
+			if at >= off && at < off+size {
 				d.unsynced[at] = append(d.unsynced[at], nil)
 			}
 		}
@@ -214,6 +215,7 @@ func (d *Device) Discard(off, size int64) {
 }
 
 func (d *Device) Available() int64 { return math.MaxInt64 }
+func (d *Device) Sparse() bool     { return false }
 func (d *Device) Size() int64      { return d.size }
 func (d *Device) Name() string     { return "fake device" }
 
