@@ -3,12 +3,19 @@ package blockstore
 import (
 	"io/fs"
 
+	"github.com/sluice/sluice/blockstore/internal/remote"
 	"github.com/sluice/sluice/blockstore/internal/replica"
 	"github.com/sluice/sluice/net/hadoop"
 )
 
-// ErrCorrupt is among the causes of a failed read if a replica did not match its checksums.
-var ErrCorrupt = replica.ErrCorrupt
+var (
+	// ErrCorrupt is among the causes of a failed read if a replica did not match its checksums.
+	ErrCorrupt = replica.ErrCorrupt
+
+	// ErrUnreachable means that the NameNode did not answer. A change that was
+	// asked of it may have been made all the same.
+	ErrUnreachable = remote.ErrUnreachable
+)
 
 var errEmptyPath = invalid("the path is empty")
 

@@ -73,6 +73,9 @@ func (i *FileInfo) BlockSize() int64 { return i.status.GetBlockSize() }
 // AccessTime returns when the file was last opened, roughly.
 func (i *FileInfo) AccessTime() time.Time { return time.UnixMilli(i.status.GetAccessed()) }
 
+// Children returns how many entries a directory has, or -1 if the NameNode does not say.
+func (i *FileInfo) Children() int { return int(i.status.GetChildren()) }
+
 // Blocks returns the blocks of a file that came from [Client.ListBlocks].
 func (i *FileInfo) Blocks() []Block { return blocksOf(i.status.GetLocations()) }
 

@@ -1,11 +1,13 @@
 package blockstore
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"net"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -94,13 +96,12 @@ func invalidReplication(replication int) error {
 
 // Address returns the HOST:PORT that a value of [Options.NameNode] stands for.
 func Address(nameNode string) (string, error) {
-	parsed, err := url.Parse("hdfs://" + strings.TrimPrefix(nameNode, "hdfs://"))
-	if err != nil || parsed.Hostname() == "" || parsed.User != nil || strings.Trim(parsed.Path, "/") != "" {
-		return "", fmt.Errorf("%q is not the address of a NameNode; write hdfs://HOST:PORT", nameNode)
+	host := strings.TrimRight(strings.TrimPrefix(nameNode, "hdfs://"), "/")
+	if parsed, err := url.Parse("//" + host); err == nil && parsed.Host == host && parsed.Hostname() != "" {
+		port := cmp.Or(parsed.Port(), defaultPort)
+		if _, err := strconv.ParseUint(port, 10, 16); err == nil {
+			return net.JoinHostPort(strings.ToLower(parsed.Hostname()), port), nil
+		}
 	}
-	port := parsed.Port()
-	if port == "" {
-		port = defaultPort
-	}
-	return net.JoinHostPort(strings.ToLower(parsed.Hostname()), port), nil
+	return "", fmt.Errorf("%q is not the address of a NameNode; write hdfs://HOST:PORT", nameNode)
 }

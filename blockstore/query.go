@@ -25,6 +25,13 @@ func (c *Client) Stat(ctx context.Context, name string) (*FileInfo, error) {
 	return &FileInfo{path: *request.Path, status: response.Status}, nil
 }
 
+// Access returns nil if the user may read (4), write (2) and execute (1) a path,
+// as far as mode has those bits, and otherwise [fs.ErrPermission].
+func (c *Client) Access(ctx context.Context, name string, mode fs.FileMode) error {
+	request := &hadooppb.CheckAccessRequest{Path: c.abs(name), Access: new(uint32(mode & 0o7))}
+	return c.call(ctx, "access", name, "checkAccess", request, &hadooppb.Empty{})
+}
+
 // List yields a directory's entries in the NameNode's order, fetching a page at
 // a time. Of a file, it yields that file. Nothing follows an error.
 func (c *Client) List(ctx context.Context, name string) iter.Seq2[*FileInfo, error] {

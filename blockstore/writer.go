@@ -61,12 +61,21 @@ func (c *Client) Create(ctx context.Context, name string, options CreateOptions)
 // Append opens a file that exists, to add to it. It fails at once if the file
 // has another writer. When ctx ends, the Writer is aborted.
 func (c *Client) Append(ctx context.Context, name string) (*Writer, error) {
+	return c.append(ctx, name, hadooppb.OpenFlag_OPEN_APPEND)
+}
+
+// AppendBlock is [Client.Append], but leaves the last block as it is and starts another.
+func (c *Client) AppendBlock(ctx context.Context, name string) (*Writer, error) {
+	return c.append(ctx, name, hadooppb.OpenFlag_OPEN_APPEND|hadooppb.OpenFlag_OPEN_NEW_BLOCK)
+}
+
+func (c *Client) append(ctx context.Context, name string, flags hadooppb.OpenFlag) (*Writer, error) {
 	defaults, err := c.Defaults(ctx)
 	if err != nil {
 		return nil, pathError("append to", name, err)
 	}
 	var response hadooppb.AppendResponse
-	request := &hadooppb.AppendRequest{Path: c.abs(name), Client: c.newHolder(), Flags: new(uint32(hadooppb.OpenFlag_OPEN_APPEND))}
+	request := &hadooppb.AppendRequest{Path: c.abs(name), Client: c.newHolder(), Flags: new(uint32(flags))}
 	if err := c.call(ctx, "append to", name, "append", request, &response); err != nil {
 		return nil, err
 	}

@@ -56,11 +56,15 @@ func (s *sender) header(token *hadooppb.Token, length int64) *hadooppb.ClientHea
 	return &hadooppb.ClientHeader{Base: base, Client: &s.file.Holder}
 }
 
-// connect sets up the chain. The bytes in early leave together with the request.
+// connect sets up the chain. If early holds all of a block's packets, they leave with the request.
 func (s *sender) connect(stage hadooppb.WriteBlock_Stage, token *hadooppb.Token, generation uint64, early []byte) *fault {
 	nodes, media, storages := columns(s.chain)
+	room := s.file.Status.GetBlockSize() // which a node looks for on its disks
+	if early != nil {
+		room = min(room, int64(len(early)))
+	}
 	request := &hadooppb.WriteBlock{
-		Header: s.header(token, s.file.Status.GetBlockSize()), // a node makes that much room
+		Header: s.header(token, room),
 		Stage:  &stage, MinLength: new(s.acked), MaxLength: new(s.sent), NewGeneration: &generation,
 		Checksum:     &hadooppb.Checksum{Kind: hadooppb.ChecksumKind(s.file.Checksum).Enum(), ChunkSize: new(uint32(checksum.ChunkSize))},
 		PipelineSize: new(uint32(len(nodes))),

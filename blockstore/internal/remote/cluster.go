@@ -19,6 +19,13 @@ import (
 // dialTimeout leaves time for two lost SYNs.
 const dialTimeout = 5 * time.Second
 
+// ErrUnreachable matches the error of a call that the NameNode did not answer.
+var ErrUnreachable = errors.New("the NameNode is unreachable")
+
+type unreachable struct{ error }
+
+func (u unreachable) Unwrap() []error { return []error{u.error, ErrUnreachable} }
+
 // Options configures [New].
 type Options struct {
 	NameNode string // host:port
@@ -91,6 +98,9 @@ func (c *Cluster) call(ctx context.Context, method string, request, response pro
 			return true, nil
 		}
 		class := hadoop.ClassOf(err)
+		if class == "" && ctx.Err() == nil {
+			return true, unreachable{err}
+		}
 		passing := class == hadoop.Retriable || class == hadoop.NotReplicatedYet || insist && class == hadoop.SafeMode
 		return !passing || time.Since(started) > c.Timeout, err
 	})
