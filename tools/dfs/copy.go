@@ -5,7 +5,6 @@ import (
 	"context"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -34,15 +33,6 @@ type copier struct {
 	running     sync.WaitGroup
 	stop        context.CancelCauseFunc
 	stopped     context.Context
-}
-
-// A folder is a target directory that is being filled.
-type folder struct {
-	source, target item
-	parent         *folder // nil for the destination, which has no source
-	removable      bool    // the files of the source may go once they are copied
-	pending        atomic.Int64
-	incomplete     atomic.Bool
 }
 
 func (c *command) copy(args []string, from, to side, moves bool) error {
@@ -128,7 +118,8 @@ func (k *copier) copyOperand(source, destination item, top *folder) error {
 // copyItem copies source, which is followed or a link to it.
 func (k *copier) copyItem(source, followed, target item, into *folder) error {
 	if followed.isDir() {
-		return k.copyFolder(&folder{source: source, target: target, parent: into, removable: into.removable && !source.isLink()})
+		linked := source.isLink()
+		return k.copyFolder(&folder{source: followed, target: target, parent: into, linked: linked, removable: into.removable && !linked})
 	}
 	if target.exists && (target.isDir() || !k.flags.has("f")) {
 		return target.error(exists)
@@ -158,102 +149,6 @@ func (k *copier) copyItem(source, followed, target item, into *folder) error {
 		k.release(into)
 	})
 	return nil
-}
-
-// copyFolder starts the copies of a directory's entries.
-func (k *copier) copyFolder(f *folder) error {
-	switch {
-	case f.target.exists && !f.target.isDir(): // nor is a link, which could lead anywhere
-		return f.target.error(notDirectory)
-	case f.source.isLink() && f.loops():
-		return f.source.error("Is a link to a directory that is being copied")
-	case !f.target.exists:
-		if err := k.makeDir(f.target); err != nil {
-			return err
-		}
-	}
-	f.parent.pending.Add(1)
-	f.pending.Add(1)
-	defer k.release(f)
-	for entry, err := range k.entries(f.source) {
-		if err == nil {
-			err = k.copyEntry(entry, f)
-		}
-		if k.note(f, err); k.stopped.Err() != nil {
-			f.incomplete.Store(true)
-			break
-		}
-	}
-	return nil
-}
-
-func (k *copier) copyEntry(entry item, into *folder) error {
-	followed, err := k.follow(entry)
-	if err != nil {
-		return err
-	}
-	if followed.isSpecial() {
-		return entry.error(notRegular)
-	}
-	target := item{Path: into.target.Join(entry.info.Name)}
-	if into.target.exists { // or else it is new, and has nothing in the way
-		if target, err = k.look(target.Path); err != nil {
-			return err
-		}
-	}
-	if target.isSpecial() {
-		return target.error(exists)
-	}
-	return k.copyItem(entry, followed, target, into)
-}
-
-// loops reports whether f's source is one of the directories above it.
-func (f *folder) loops() bool {
-	source := f.source.physical()
-	for above := f.parent; above.parent != nil; above = above.parent {
-		if above.source.physical() == source || above.target.IsLocal() && above.target.physical() == source {
-			return true
-		}
-	}
-	return false
-}
-
-// note reports the failure, if err is one, of something in a folder.
-func (k *copier) note(f *folder, err error) {
-	if err == nil {
-		return
-	}
-	f.incomplete.Store(true)
-	if err := k.tolerate(err); err != nil {
-		k.stop(err)
-	}
-}
-
-// release ends one piece of work in a folder. The last finishes the folder.
-func (k *copier) release(f *folder) {
-	for ; f != nil && f.pending.Add(-1) == 0; f = f.parent {
-		k.note(f, k.finish(f))
-		if f.parent != nil && f.incomplete.Load() {
-			f.parent.incomplete.Store(true)
-		}
-	}
-}
-
-func (k *copier) finish(f *folder) error {
-	if err := syncDir(f.target); err != nil || f.parent == nil {
-		return err
-	}
-	source, err := k.follow(f.source)
-	if err == nil {
-		err = k.preserve(source, f.target)
-	}
-	if err != nil || !f.parent.removable || f.incomplete.Load() {
-		return err
-	}
-	if err := syncDir(f.parent.target); err != nil {
-		return err
-	}
-	return f.source.FS.Remove(k.ctx, f.source.Name)
 }
 
 // removeMoved removes a file whose copy is whole, unless it has changed since.

@@ -12,11 +12,11 @@ import (
 
 // makeDir makes a directory and its parents. The umask of a local one is the
 // process's.
-func (c *command) makeDir(it item) error {
+func (c *command) makeDir(it item, mode fs.FileMode) error {
 	if it.IsLocal() {
-		return os.MkdirAll(it.Name, fs.ModePerm)
+		return os.MkdirAll(it.Name, mode)
 	}
-	return it.client().MkdirAll(c.ctx, it.Name, fs.ModePerm&^c.umask)
+	return it.client().MkdirAll(c.ctx, it.Name, mode&^c.umask)
 }
 
 // create makes a file that does not exist. Its mode is at most options.Mode.
@@ -63,7 +63,7 @@ func mkdir(c *command, operands []string) error {
 				return &pathError{path: parent.URI(), problem: notFound}
 			}
 		}
-		return c.makeDir(it)
+		return c.makeDir(it, fs.ModePerm)
 	})
 }
 

@@ -60,7 +60,7 @@ func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(fo
 // Run runs the command whose words are args, and returns its exit status.
 func (s Shell) Run(ctx context.Context, args []string) int {
 	c := &command{console: newConsole(s.Stdout, s.Stderr), ctx: ctx, stdin: s.Stdin, settings: defaultSettings(s.NameNode)}
-	args, err := c.settings.parse(args)
+	args, err := c.parseOptions(args)
 	for _, name := range c.ignored {
 		c.notef("dfs: -D %s is ignored; 'sluice dfs -help' lists the properties that count", name)
 	}

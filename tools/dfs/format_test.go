@@ -51,7 +51,7 @@ func TestModes(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	s := defaultSettings("")
-	rest, err := s.parse(strings.Fields("-D dfs.blocksize=1G -Dfs.permissions.umask-mode=u=rwx,g=rx,o= -D fs.trash.interval=0.5 -fs host:1 -ls -D"))
+	rest, err := s.parseOptions(strings.Fields("-D dfs.blocksize=1G -Dfs.permissions.umask-mode=u=rwx,g=rx,o= -D fs.trash.interval=0.5 -fs host:1 -ls -D"))
 	if err != nil || len(rest) != 2 || s.blockSize != 1<<30 || s.umask != 0o027 || s.trashInterval.Seconds() != 30 || s.nameNode != "host:1" {
 		t.Errorf("parse gave %+v, %q and %v", s, rest, err)
 	}
@@ -59,7 +59,7 @@ func TestSettings(t *testing.T) {
 		"-D", "-D x", "-conf x", "-Ddfs.replication=0", "-Ddfs.blocksize=0", "-Ddfs.blocksize=1x", "-Ddfs.checksum.type=NULL",
 		"-Ddfs.checksum.combine.mode=x", "-Dfs.permissions.umask-mode=9", "-Dfs.trash.interval=NaN", "-Dfs.trash.interval=-1",
 	} {
-		if _, err := s.parse(strings.Fields(bad)); err == nil {
+		if _, err := s.parseOptions(strings.Fields(bad)); err == nil {
 			t.Errorf("%s was accepted", bad)
 		}
 	}

@@ -2,6 +2,8 @@ package dfs
 
 import (
 	"io"
+	"io/fs"
+	"slices"
 
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/vfs"
@@ -16,19 +18,7 @@ func getmerge(c *command, args []string) error {
 	if err := target.needFile(); err != nil {
 		return err
 	}
-	var sources []item
-	add := func(it item) error {
-		if !it.isDir() && !(it.info.Size == 0 && c.flags.has("skip-empty-file")) {
-			sources = append(sources, it)
-		}
-		return nil
-	}
-	err = c.eachExisting(operands, func(it item) error {
-		if it.isDir() {
-			return c.eachEntry(it, add)
-		}
-		return add(it)
-	})
+	sources, err := c.mergeSources(operands)
 	if err != nil || c.failed.Load() { // a part is missing, so the whole would be wrong
 		return err
 	}
@@ -55,7 +45,7 @@ func getmerge(c *command, args []string) error {
 	defer t.close()
 	t.progress.expect(totalSize(sources))
 	dir := item{Path: target.Dir()}
-	if err := c.makeDir(dir); err != nil {
+	if err := c.makeDir(dir, fs.ModePerm); err != nil {
 		return err
 	}
 	err = t.publish(target, blockstore.CreateOptions{Mode: newFileMode}, func(w vfs.Writer) error {
@@ -65,6 +55,24 @@ func getmerge(c *command, args []string) error {
 		return err
 	}
 	return syncDir(dir)
+}
+
+// mergeSources returns the files that are named, or are in directories that are.
+func (c *command) mergeSources(operands []string) (sources []item, err error) {
+	err = c.eachExisting(operands, func(it item) error {
+		if !it.isDir() {
+			sources = append(sources, it)
+			return nil
+		}
+		return c.eachEntry(it, func(entry item) error {
+			entry, err := c.follow(entry)
+			sources = append(sources, entry)
+			return err
+		})
+	})
+	return slices.DeleteFunc(sources, func(it item) bool {
+		return it.isDir() || it.info.Size == 0 && c.flags.has("skip-empty-file")
+	}), err
 }
 
 func totalSize(files []item) (size int64) {

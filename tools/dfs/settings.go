@@ -32,10 +32,11 @@ func defaultSettings(nameNode string) settings {
 	return settings{nameNode: nameNode, umask: 0o022, safeFiles: 100}
 }
 
-// parse takes in the options at the start of args, and returns the rest.
-func (s *settings) parse(args []string) ([]string, error) {
+// parseOptions takes in the options at the start of args, and returns the rest.
+func (s *settings) parseOptions(args []string) ([]string, error) {
 	for len(args) > 0 {
-		option, value := args[0], ""
+		option := args[0]
+		var value string
 		switch {
 		case option == "-D" || option == "-fs":
 			if len(args) < 2 {

@@ -48,10 +48,7 @@ func (c *command) newTransfer(sources []item) *transfer {
 
 // copyFile gives target the bytes of source, and the attributes that -p names.
 func (t *transfer) copyFile(source, target item) error {
-	options := blockstore.CreateOptions{Mode: newFileMode, NeedParent: true}
-	if t.preserves('p') {
-		options.Mode = source.info.Mode.Perm() | 0o600 // a secret is not on show while it is copied
-	}
+	options := blockstore.CreateOptions{Mode: t.draftMode(source, newFileMode), NeedParent: true}
 	if t.flags.has("l") {
 		options.Replication = 1
 	}
@@ -69,6 +66,15 @@ func (t *transfer) copyFile(source, target item) error {
 	}
 	t.progress.files.Add(1)
 	return t.preserve(source, target)
+}
+
+// draftMode narrows the usual mode of a copy whose permissions are to be kept, so
+// that a secret is not on show while it is copied.
+func (t *transfer) draftMode(source item, usual fs.FileMode) fs.FileMode {
+	if !t.preserves('p') {
+		return usual
+	}
+	return usual & (source.info.Mode | 0o700)
 }
 
 // opening calls read with the bytes of a source.

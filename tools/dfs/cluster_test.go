@@ -16,6 +16,8 @@ import (
 	"testing/iotest"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/clustertest"
 	"github.com/sluice/sluice/blockstore/vfs"
@@ -102,6 +104,28 @@ func TestManyFilesAtOnce(t *testing.T) {
 		if got, err := os.ReadFile("out/" + name(i)); string(got) != name(i) {
 			t.Fatalf("%s holds %q: %v", name(i), got, err)
 		}
+	}
+}
+
+func TestALargeDirectoryStreams(t *testing.T) {
+	r := newRig(t)
+	const entries = batchSize + 7
+	client := r.Client()
+	var makers errgroup.Group
+	makers.SetLimit(256)
+	var want strings.Builder
+	for i := range entries {
+		name := fmt.Sprintf("/many/%05d", i)
+		fmt.Fprintln(&want, name)
+		makers.Go(func() error { return client.MkdirAll(t.Context(), name, 0o755) })
+	}
+	check(t, makers.Wait())
+	r.expect("-ls -C /many", want.String())
+	if got := r.output("", "-ls /many"); !strings.HasPrefix(got, fmt.Sprintf("Found %d items\n", entries)) || strings.Count(got, "\n") != entries+1 {
+		t.Errorf("ls printed %d lines, from %.30q", strings.Count(got, "\n"), got)
+	}
+	if got := r.output("", "-ls -C -r /many"); !strings.HasPrefix(got, fmt.Sprintf("/many/%05d\n", entries-1)) {
+		t.Errorf("ls -r began with %.30q", got)
 	}
 }
 

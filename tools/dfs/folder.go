@@ -1,0 +1,108 @@
+package dfs
+
+import (
+	"io/fs"
+	"sync/atomic"
+)
+
+// A folder is a target directory that is being filled.
+type folder struct {
+	source, target item
+	parent         *folder // nil for the destination, which has no source
+	linked         bool    // the source is reached through a link
+	removable      bool    // the files of the source may go once they are copied
+	pending        atomic.Int64
+	incomplete     atomic.Bool
+}
+
+// copyFolder starts the copies of a directory's entries.
+func (k *copier) copyFolder(f *folder) error {
+	switch {
+	case f.target.exists && !f.target.isDir(): // nor is a link, which could lead anywhere
+		return f.target.error(notDirectory)
+	case f.linked && f.loops():
+		return f.source.error("Is a link to a directory that is being copied")
+	case !f.target.exists:
+		if err := k.makeDir(f.target, k.draftMode(f.source, fs.ModePerm)); err != nil {
+			return err
+		}
+	}
+	f.parent.pending.Add(1)
+	f.pending.Add(1)
+	defer k.release(f)
+	for entry, err := range k.entries(f.source) {
+		if err == nil {
+			err = k.copyEntry(entry, f)
+		}
+		if k.note(f, err); k.stopped.Err() != nil {
+			f.incomplete.Store(true)
+			break
+		}
+	}
+	return nil
+}
+
+func (k *copier) copyEntry(entry item, into *folder) error {
+	followed, err := k.follow(entry)
+	if err != nil {
+		return err
+	}
+	if followed.isSpecial() {
+		return entry.error(notRegular)
+	}
+	target := item{Path: into.target.Join(entry.info.Name)}
+	if into.target.exists { // or else it is new, and has nothing in the way
+		if target, err = k.look(target.Path); err != nil {
+			return err
+		}
+	}
+	if target.isSpecial() {
+		return target.error(exists)
+	}
+	return k.copyItem(entry, followed, target, into)
+}
+
+// loops reports whether f's source is a directory above it, or holds its target.
+func (f *folder) loops() bool {
+	source := f.source.physical()
+	for above := f.parent; above.parent != nil; above = above.parent {
+		if above.source.physical() == source {
+			return true
+		}
+	}
+	return f.target.IsLocal() && within(f.target.physical(), source)
+}
+
+// note reports the failure, if err is one, of something in a folder.
+func (k *copier) note(f *folder, err error) {
+	if err == nil {
+		return
+	}
+	f.incomplete.Store(true)
+	if err := k.tolerate(err); err != nil {
+		k.stop(err)
+	}
+}
+
+// release ends one piece of work in a folder. The last finishes the folder.
+func (k *copier) release(f *folder) {
+	for ; f != nil && f.pending.Add(-1) == 0; f = f.parent {
+		k.note(f, k.finish(f))
+		if f.parent != nil && f.incomplete.Load() {
+			f.parent.incomplete.Store(true)
+		}
+	}
+}
+
+func (k *copier) finish(f *folder) error {
+	if err := syncDir(f.target); err != nil || f.parent == nil {
+		return err
+	}
+	if err := k.preserve(f.source, f.target); err != nil || !f.parent.removable || f.incomplete.Load() {
+		return err
+	}
+	if err := syncDir(f.parent.target); err != nil {
+		return err
+	}
+	return f.source.FS.Remove(k.ctx, f.source.Name)
+}
