@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -43,7 +44,7 @@ func FuzzServer(f *testing.F) {
 			return req, nil
 		})
 		var output bytes.Buffer
-		s.serveConn(t.Context(), scriptedConn{bytes.NewReader(append(input[:len(input):len(input)], callFrame(9, "token", "")...)), &output})
+		s.serveConn(t.Context(), scriptedConn{bytes.NewReader(slices.Concat(input, []byte(callFrame(9, "token", "")))), &output})
 		if bytes.HasPrefix(output.Bytes(), []byte("HTTP/1.1 400")) {
 			return
 		}
