@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"time"
 
 	"github.com/sluice/sluice/bench/internal/trial"
 	"github.com/sluice/sluice/blockstore"
@@ -26,6 +27,8 @@ const (
 
 	// A file's name tells a later run what to expect.
 	nameFormat = "%d-of-%d-with-%d-bytes"
+
+	reportPatience = 2 * time.Second
 )
 
 // Options configures [Run].
@@ -164,8 +167,17 @@ func (r *run) time(ctx context.Context, stream func(context.Context, int) error)
 }
 
 // countReplicas exposes a cluster that stored fewer copies than were asked for,
-// and so had less to do.
+// and so had less to do. HDFS closes a file once one replica of each block is
+// reported, so the others are given a moment.
 func (r *run) countReplicas(ctx context.Context) (wanted, fewest int, err error) {
+	for deadline := time.Now().Add(reportPatience); ; time.Sleep(10 * time.Millisecond) {
+		if wanted, fewest, err = r.reportedReplicas(ctx); err != nil || fewest == wanted || time.Now().After(deadline) {
+			return wanted, fewest, err
+		}
+	}
+}
+
+func (r *run) reportedReplicas(ctx context.Context) (wanted, fewest int, err error) {
 	for info, err := range r.client.ListBlocks(ctx, r.dir) {
 		if err != nil {
 			return 0, 0, err

@@ -125,7 +125,7 @@ type oneOf struct{ choices, chosen string }
 
 func (o *oneOf) Set(text string) error {
 	if o.chosen = strings.ToLower(text); !slices.Contains(strings.Split(o.choices, "|"), o.chosen) {
-		return errors.New("write " + strings.ReplaceAll(o.choices, "|", " or "))
+		return errors.New("choose " + strings.ReplaceAll(o.choices, "|", " or "))
 	}
 	return nil
 }
