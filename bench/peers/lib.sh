@@ -11,7 +11,7 @@ export SPARK_SCALA_VERSION=2.13 LC_ALL=C
 CORES=${CORES:-$(nproc)}
 read -ra OPTS <<<"${PEER_OPTS:-}"
 KILLED=137 # the exit status of a run that its memory cgroup killed
-CGROUP=
+CGROUP='' CLUSTER=''
 
 # Only the jars Hadoop needs: opening all of Spark's would add to its start-up time.
 HADOOP_CP=$HERE/conf:$JAR$(printf ':%s' "$SPARK_HOME"/jars/{hadoop-client,slf4j-api,jcl-over,log4j,lz4-java,snappy-java}-*.jar)
@@ -28,10 +28,62 @@ need() { type -P "$1" >/dev/null || die "$1 is missing: $2"; }
 data_bytes() { numfmt --from=auto "${1^^}"; }
 memory_mib() { numfmt --from=iec --to-unit=1048576 "${1^^}"; }
 
-# Sets $SCRATCH to a directory that is removed on exit.
+# Sets $SCRATCH to a directory that is removed on exit. Clusters in $SCRATCH/*.cluster are stopped first.
 make_scratch() {
 	SCRATCH=$(mktemp -d "${TMPDIR:-/var/tmp}/peer.XXXXXX")
-	trap 'rm -rf "$SCRATCH"; [[ -z $CGROUP ]] || rmdir "$CGROUP"' EXIT
+	trap 'remove_clusters; rm -rf "$SCRATCH"; [[ -z $CGROUP ]] || rmdir "$CGROUP"' EXIT
+}
+
+remove_cluster() {
+	[[ ! -d $1 ]] || "$HERE/cluster" stop "$1" || true
+	rm -rf "$1"
+}
+
+remove_clusters() {
+	local dir
+	for dir in "$SCRATCH"/*.cluster; do remove_cluster "$dir"; done
+}
+
+# use_cluster DIR: takes the cluster that the script "cluster" started there. Sets $URI, and
+# $CLUSTER, whose files evict drops and whose servers measure counts.
+use_cluster() {
+	[[ -f $1/uri ]] || die "no cluster runs in $1; start one with $HERE/cluster"
+	CLUSTER=$1 URI=$(<"$1/uri")
+	export SLUICE_HOME=$1 # never the user's own profile
+}
+
+# Prints /proc/PID/$1 for each server of $CLUSTER, the NameNode first.
+server_files() { [[ -z $CLUSTER ]] || sed "s|.*|/proc/&/$1|" "$CLUSTER"/namenode.pid "$CLUSTER"/datanode*.pid; }
+server_ticks() { server_files stat | xargs -r cat | awk '{ n += $14 + $15 } END { print n + 0 }'; }
+
+# Prints how many MiB the DataNodes of $CLUSTER take up.
+stored_mib() { { du -smc "$CLUSTER"/{,cluster/}datanode*/ 2>/dev/null || true; } | awk 'END { print $1 }'; }
+
+# await_deletion MIB: waits, for up to 20 s, until the DataNodes are back to about that size. They
+# delete in the background, which would disturb the next run.
+await_deletion() {
+	local deadline=$((SECONDS + 20))
+	while (($(stored_mib) > $1 + 64 && SECONDS < deadline)); do sleep 0.2; done
+}
+
+# Removes a path of $CLUSTER.
+remove_path() { "$SLUICE" dfs --cluster "$URI" -rm -r -f -skipTrash "$1" >/dev/null; }
+
+# client_command go|java COMMAND CLASS: sets $JOB to "sluice bench COMMAND", or to CLASS, on $CLUSTER.
+client_command() {
+	case $1 in
+	go)
+		need "$SLUICE" "run make build, or set SLUICE"
+		need jq "install it"
+		JOB=("$SLUICE" bench "$2" --cluster "$URI" --dir /peers --json "${OPTS[@]}")
+		[[ $(<"$CLUSTER/kind") == sluice* ]] || JOB+=(--checksum crc32) # as in Bench.java
+		;;
+	java)
+		build_jar
+		JOB=("$JAVA_HOME/bin/java" -XX:+UseParallelGC -XX:+UseTransparentHugePages -Xmx1g "${OPTS[@]}" -cp "$HADOOP_CP" "$3" "$URI")
+		;;
+	*) usage ;;
+	esac
 }
 
 # Sets $FILES to the data files of directory $1, which are those Hadoop reads, and $BYTES to their size.
@@ -86,10 +138,12 @@ sluice_command() {
 	JOB+=("${OPTS[@]}")
 }
 
-# Drops the given files or directories from the page cache.
+# Drops the given files or directories from the page cache; with a $CLUSTER, its files instead.
 evict() {
+	[[ -z $CLUSTER ]] || set -- "$CLUSTER"
 	sync
-	find -L "$@" -type f -size +64k -exec dd if={} iflag=nocache count=0 status=none \;
+	find -L "$@" -ignore_readdir_race -type f -size +64k -exec dd if={} iflag=nocache count=0 status=none \; \
+		2> >(grep -v '^dd: .*No such file' >&2) # a server may be deleting
 }
 
 # Prints the directory in which to make a memory cgroup, or fails with the reason. Under cgroup v1
@@ -121,13 +175,15 @@ make_cgroup() {
 # measure CMD...: runs CMD and then sync, and sets $COST to what they used. CMD's standard output
 # goes to $SCRATCH/stdout. The shell supplies the times, because GNU time rounds them to 10 ms.
 measure() {
-	local TIMEFORMAT='%3R %3U %3S' status=0 wall user system spilled
+	local TIMEFORMAT='%3R %3U %3S' status=0 wall user system spilled ticks
 	need time "install GNU time"
 	[[ -z ${CGROUP_MEMORY:-} ]] || make_cgroup "$CGROUP_MEMORY"
 	sleep "${PAUSE:-5}"
+	ticks=$(server_ticks)
 	# shellcheck disable=SC2016 # the inner shell expands these
 	{ time command time -o "$SCRATCH/rss" -f %M sh -ec '[ -z "$1" ] || echo $$ >"$1/cgroup.procs"; shift; "$@"; sync' \
 		sh "$CGROUP" "$@" >"$SCRATCH/stdout" 2>&3 || status=$?; } 3>&2 2>"$SCRATCH/time"
+	ticks=$(($(server_ticks) - ticks))
 	if [[ -n $CGROUP ]] && grep -sq '^oom_kill [1-9]' "$CGROUP"/memory.{oom_control,events}; then
 		echo "${0##*/}: ${1##*/} was killed for exceeding $CGROUP_MEMORY" >&2
 		exit $KILLED
@@ -135,6 +191,7 @@ measure() {
 	((status == 0)) || die "${1##*/} exited with status $status"
 	read -r wall user system <"$SCRATCH/time"
 	COST="wall_s=$wall cpu_s=$(awk "BEGIN { printf \"%.3f\", $user + $system }") rss_mib=$(($(<"$SCRATCH/rss") / 1024))"
+	[[ -z $CLUSTER ]] || COST+=" server_cpu_s=$(awk "BEGIN { print $ticks / $(getconf CLK_TCK) }")"
 	spilled=$(reported spilled_bytes)
 	[[ -z $spilled ]] || COST+=" spilled_mb=$((spilled / 1000000))"
 }

@@ -4,8 +4,12 @@
 
 BEGIN {
 	FS = "\t"
-	columns = split("wall_s range cpu_s rss_mib rss_limit_mib spilled_mb mb_s fio_mb_s ratio", keys, " ")
-	split("Wall s|Range s|CPU s|Peak RSS MiB|RSS limit MiB|Spilled MB|MB/s|MB/s by fio's clock|Wall / sluice's", titles, "|")
+	columns = split("wall_s range cpu_s server_cpu_s cpu_s_gb rss_mib rss_limit_mib spilled_mb mb_s own_mb_s " \
+		"create_per_s stat_per_s rename_per_s delete_per_s write_per_s read_per_s " \
+		"ls_ms namenode_mib datanode_mib bytes_per_file ratio", keys, " ")
+	split("Wall s|Range s|CPU s|Server CPU s|All CPU s/GB|Peak RSS MiB|RSS limit MiB|Spilled MB|MB/s|MB/s by its own clock|" \
+		"Creates/s|Stats/s|Renames/s|Deletes/s|Writes/s|Reads/s|" \
+		"`-ls /` ms|NameNode RSS MiB|DataNode RSS MiB|RSS bytes a file|Wall / sluice's", titles, "|")
 }
 
 !runs[$1]++ { names[++rows] = $1 }
@@ -31,23 +35,27 @@ function median(name, key, n) {
 	return (value[name, key, int((n + 1) / 2)] + value[name, key, int(n / 2) + 1]) / 2
 }
 
+function has(name, key) { return (name, key, 1) in value }
+
 function cell(name, key, n, peak) {
 	n = finished[name]
 	if (lost[name]) return key == "wall_s" ? fate[name] " in " lost[name] " of " runs[name] " runs" : ""
 	if (key == "range") return sprintf("%.3f-%.3f", value[name, "wall_s", 1], value[name, "wall_s", n])
-	if (key == "mb_s") return sprintf("%.0f", median(name, "bytes") / 1e6 / median(name, "wall_s"))
+	if (key == "mb_s" && has(name, "bytes")) return sprintf("%.0f", median(name, "bytes") / 1e6 / median(name, "wall_s"))
+	if (key == "cpu_s_gb" && has(name, "bytes") && has(name, "server_cpu_s"))
+		return sprintf("%.2f", (median(name, "cpu_s") + median(name, "server_cpu_s")) * 1e9 / median(name, "bytes"))
 	if (key == "ratio") {
 		if (names[1] !~ /^sluice/ || lost[names[1]]) return ""
 		return sprintf("%.2f", median(name, "wall_s") / median(names[1], "wall_s"))
 	}
-	if (!((name, key, 1) in value)) return ""
+	if (!has(name, key)) return ""
 	peak = value[name, "rss_mib", n]
 	if (key == "rss_mib") return peak
 	if (key == "rss_limit_mib" && peak > median(name, key)) {
 		bad = 1
 		return median(name, key) ", exceeded"
 	}
-	return sprintf(key ~ /^(wall|cpu)_s$/ ? "%.3f" : "%.0f", median(name, key))
+	return sprintf(key ~ /(wall|cpu)_s$/ ? "%.3f" : "%.0f", median(name, key))
 }
 
 END {

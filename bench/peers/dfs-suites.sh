@@ -1,0 +1,86 @@
+# The suites of compare that measure the file system. A contestant is named for its cluster and its client.
+# shellcheck shell=bash disable=SC2034,SC2153 # it shares variables with compare
+DFS_SUITES=(dfs-start dfs-namenode dfs-stream dfs-replicate dfs-metadata dfs-small dfs-terasort)
+FOUR_WAYS=({sluice,hdfs}" go-client" {sluice,hdfs}" java-client")
+THREADS=16
+
+count() { echo $(($1 / ${SHRINK:-1})); }
+home() { echo "$SCRATCH/$1.cluster"; }
+
+# need_clusters KIND...: starts those that are not running, and warms them up, as a JVM is slow at first.
+need_clusters() {
+	local kind
+	for kind; do
+		if wanted "$kind" && [[ ! -d $(home "$kind") ]]; then
+			"$HERE/cluster" start "$(home "$kind")" "$kind" >/dev/null
+			[[ $kind == sluice* ]] || PAUSE=0 "$HERE/dfsio" "$(home "$kind")" java both 2 "$(count 100000000)" 3 >/dev/null
+		fi
+	done
+}
+
+run_stream() {
+	if [[ $1 == fio ]]; then
+		"$HERE/disk" fio write "$OUT" "$(bytes)" && "$HERE/disk" fio read "$OUT"
+	else
+		"$HERE/dfsio" "$(home "$1")" "${2%-client}" both "$CORES" $(($(bytes) / CORES)) 1
+	fi
+}
+
+run_replicate() {
+	if [[ $1 == fio ]]; then # it writes three copies, and is credited with one
+		"$HERE/disk" fio write "$OUT" $((3 * $(bytes))) |
+			awk '{ for (i = 1; i <= NF; i++) if (split($i, kv, "=") && kv[1] ~ /^(bytes|own_mb_s)$/) $i = sprintf("%s=%.0f", kv[1], kv[2] / 3) } 1'
+	else
+		"$HERE/dfsio" "$(home "$1")" "${2%-client}" write "$CORES" $(($(bytes) / CORES)) 3
+	fi
+}
+
+run_nnbench() { "$HERE/nnbench" "$(home "$1")" "${2%-client}" "$KIND" $THREADS "$FILES"; }
+run_startup() { "$HERE/startup" "$1"; }
+run_cluster_terasort() { "$HERE/terasort" "$1" /teragen /sorted "$MEMORY" "$(home "$3")"; }
+
+nnbench_contest() {
+	local KIND=$2 FILES
+	need_clusters sluice hdfs
+	FILES=$(count $(($3 / 5)))
+	! wanted hdfs || PAUSE=0 run_nnbench hdfs go-client >/dev/null # warms the servers up
+	FILES=$(count "$3")
+	contest "$FILES $1, $THREADS threads" run_nnbench "${FOUR_WAYS[@]}"
+}
+
+dfs_suite() {
+	local kind
+	export PAUSE
+	case $1 in
+	dfs-stream)
+		need_clusters sluice hdfs
+		contest "Writing $(size) with one replica|Reading $(size), cold" run_stream "${FOUR_WAYS[@]}" fio
+		;;
+	dfs-replicate)
+		need_clusters sluice sluice-tcp hdfs hdfs-encrypted
+		contest "Writing $(size) with three replicas" run_replicate \
+			"${FOUR_WAYS[@]}" "hdfs-encrypted java-client" "sluice-tcp go-client" "fio three-copies"
+		for kind in sluice-tcp hdfs-encrypted; do remove_cluster "$(home $kind)"; done
+		;;
+	dfs-metadata) nnbench_contest "empty files" empty 20000 ;;
+	dfs-small) RUNS=${SMALL_RUNS:-1} nnbench_contest "files of 4 KiB with three replicas" small 10000 ;;
+	dfs-start) contest "Starting a new cluster of three DataNodes" run_startup sluice hdfs ;;
+	dfs-namenode)
+		wanted sluice || return 0
+		"$HERE/cluster" start "$(home many)" sluice >/dev/null
+		"$HERE/cluster" stop "$(home many)"
+		go run -C "$HERE" ./manyfiles "$(realpath "$SLUICE")" "$(realpath "$(home many)")/cluster/namenode" "$(count 2000000)" "$RUNS" \
+			>"$SCRATCH/runs" || printf 'sluice\tfailed\n' >"$SCRATCH/runs"
+		table "sluice's NameNode with $(count 2000000) files of one block" "$SCRATCH/runs"
+		remove_cluster "$(home many)"
+		;;
+	dfs-terasort)
+		ONLY=${ONLY:+$ONLY $(! wanted hadoop && ! wanted spark || echo hdfs)} need_clusters sluice hdfs
+		for kind in "$SCRATCH"/{sluice,hdfs}.cluster; do
+			[[ ! -d $kind ]] || SLUICE_HOME=$kind "$SLUICE" teragen --replication 1 $(($(bytes) / 100)) "$(<"$kind/uri")/teragen" >&2
+		done
+		contest "TeraSort on a cluster, $(terms)" run_cluster_terasort "sluice on sluice" {hadoop,spark}" on hdfs"
+		remove_clusters
+		;;
+	esac
+}
