@@ -523,6 +523,7 @@ type Order struct {
 	//	*Order_Fence
 	//	*Order_Settle
 	//	*Order_Copy
+	//	*Order_Verify
 	Body          isOrder_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -626,6 +627,15 @@ func (x *Order) GetCopy() *Copy {
 	return nil
 }
 
+func (x *Order) GetVerify() *Verify {
+	if x != nil {
+		if x, ok := x.Body.(*Order_Verify); ok {
+			return x.Verify
+		}
+	}
+	return nil
+}
+
 type isOrder_Body interface {
 	isOrder_Body()
 }
@@ -654,6 +664,10 @@ type Order_Copy struct {
 	Copy *Copy `protobuf:"bytes,7,opt,name=copy,proto3,oneof"`
 }
 
+type Order_Verify struct {
+	Verify *Verify `protobuf:"bytes,8,opt,name=verify,proto3,oneof"`
+}
+
 func (*Order_Welcome) isOrder_Body() {}
 
 func (*Order_Peers) isOrder_Body() {}
@@ -665,6 +679,8 @@ func (*Order_Fence) isOrder_Body() {}
 func (*Order_Settle) isOrder_Body() {}
 
 func (*Order_Copy) isOrder_Body() {}
+
+func (*Order_Verify) isOrder_Body() {}
 
 type Welcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -992,6 +1008,51 @@ func (x *Copy) GetTargets() []string {
 	return nil
 }
 
+// Read a replica against its checksums, and report it if it is damaged.
+type Verify struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Block         uint64                 `protobuf:"varint,1,opt,name=block,proto3" json:"block,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verify) Reset() {
+	*x = Verify{}
+	mi := &file_control_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verify) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verify) ProtoMessage() {}
+
+func (x *Verify) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verify.ProtoReflect.Descriptor instead.
+func (*Verify) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Verify) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
 // Any Report that an order causes is sent before its Outcome.
 type Outcome struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1005,7 +1066,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_control_proto_msgTypes[13]
+	mi := &file_control_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1017,7 +1078,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[13]
+	mi := &file_control_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1030,7 +1091,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{13}
+	return file_control_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Outcome) GetOrderId() uint64 {
@@ -1068,7 +1129,7 @@ type ReplicaState struct {
 
 func (x *ReplicaState) Reset() {
 	*x = ReplicaState{}
-	mi := &file_control_proto_msgTypes[14]
+	mi := &file_control_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1080,7 +1141,7 @@ func (x *ReplicaState) String() string {
 func (*ReplicaState) ProtoMessage() {}
 
 func (x *ReplicaState) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[14]
+	mi := &file_control_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1093,7 +1154,7 @@ func (x *ReplicaState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaState.ProtoReflect.Descriptor instead.
 func (*ReplicaState) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{14}
+	return file_control_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReplicaState) GetGeneration() uint64 {
@@ -1132,7 +1193,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_control_proto_msgTypes[15]
+	mi := &file_control_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1205,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[15]
+	mi := &file_control_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1157,7 +1218,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{15}
+	return file_control_proto_rawDescGZIP(), []int{16}
 }
 
 type ClusterStatus struct {
@@ -1177,7 +1238,7 @@ type ClusterStatus struct {
 
 func (x *ClusterStatus) Reset() {
 	*x = ClusterStatus{}
-	mi := &file_control_proto_msgTypes[16]
+	mi := &file_control_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1189,7 +1250,7 @@ func (x *ClusterStatus) String() string {
 func (*ClusterStatus) ProtoMessage() {}
 
 func (x *ClusterStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[16]
+	mi := &file_control_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1202,7 +1263,7 @@ func (x *ClusterStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterStatus.ProtoReflect.Descriptor instead.
 func (*ClusterStatus) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{16}
+	return file_control_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ClusterStatus) GetClusterId() string {
@@ -1274,7 +1335,7 @@ type NodeStatus struct {
 
 func (x *NodeStatus) Reset() {
 	*x = NodeStatus{}
-	mi := &file_control_proto_msgTypes[17]
+	mi := &file_control_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1347,7 @@ func (x *NodeStatus) String() string {
 func (*NodeStatus) ProtoMessage() {}
 
 func (x *NodeStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[17]
+	mi := &file_control_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1360,7 @@ func (x *NodeStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeStatus.ProtoReflect.Descriptor instead.
 func (*NodeStatus) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{17}
+	return file_control_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *NodeStatus) GetId() string {
@@ -1372,7 +1433,7 @@ const file_control_proto_rawDesc = "" +
 	"\x04open\x18\x04 \x01(\fR\x04open\x12\x18\n" +
 	"\adamaged\x18\x05 \x01(\fR\adamaged\x12\x12\n" +
 	"\x04gone\x18\x06 \x01(\fR\x04gone\x12/\n" +
-	"\x13completes_inventory\x18\a \x01(\bR\x12completesInventory\"\xd4\x02\n" +
+	"\x13completes_inventory\x18\a \x01(\bR\x12completesInventory\"\x89\x03\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x126\n" +
 	"\awelcome\x18\x02 \x01(\v2\x1a.sluice.control.v1.WelcomeH\x00R\awelcome\x120\n" +
@@ -1380,7 +1441,8 @@ const file_control_proto_rawDesc = "" +
 	"\x06delete\x18\x04 \x01(\v2\x19.sluice.control.v1.DeleteH\x00R\x06delete\x120\n" +
 	"\x05fence\x18\x05 \x01(\v2\x18.sluice.control.v1.FenceH\x00R\x05fence\x123\n" +
 	"\x06settle\x18\x06 \x01(\v2\x19.sluice.control.v1.SettleH\x00R\x06settle\x12-\n" +
-	"\x04copy\x18\a \x01(\v2\x17.sluice.control.v1.CopyH\x00R\x04copyB\x06\n" +
+	"\x04copy\x18\a \x01(\v2\x17.sluice.control.v1.CopyH\x00R\x04copy\x123\n" +
+	"\x06verify\x18\b \x01(\v2\x19.sluice.control.v1.VerifyH\x00R\x06verifyB\x06\n" +
 	"\x04body\"P\n" +
 	"\aWelcome\x12\x1d\n" +
 	"\n" +
@@ -1411,7 +1473,9 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x02 \x01(\x04R\n" +
 	"generation\x12\x18\n" +
-	"\atargets\x18\x03 \x03(\tR\atargets\"u\n" +
+	"\atargets\x18\x03 \x03(\tR\atargets\"\x1e\n" +
+	"\x06Verify\x12\x14\n" +
+	"\x05block\x18\x01 \x01(\x04R\x05block\"u\n" +
 	"\aOutcome\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\x04R\aorderId\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x129\n" +
@@ -1456,7 +1520,7 @@ func file_control_proto_rawDescGZIP() []byte {
 	return file_control_proto_rawDescData
 }
 
-var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_control_proto_goTypes = []any{
 	(*NodeMessage)(nil),   // 0: sluice.control.v1.NodeMessage
 	(*Hello)(nil),         // 1: sluice.control.v1.Hello
@@ -1471,18 +1535,19 @@ var file_control_proto_goTypes = []any{
 	(*Fence)(nil),         // 10: sluice.control.v1.Fence
 	(*Settle)(nil),        // 11: sluice.control.v1.Settle
 	(*Copy)(nil),          // 12: sluice.control.v1.Copy
-	(*Outcome)(nil),       // 13: sluice.control.v1.Outcome
-	(*ReplicaState)(nil),  // 14: sluice.control.v1.ReplicaState
-	(*StatusRequest)(nil), // 15: sluice.control.v1.StatusRequest
-	(*ClusterStatus)(nil), // 16: sluice.control.v1.ClusterStatus
-	(*NodeStatus)(nil),    // 17: sluice.control.v1.NodeStatus
-	nil,                   // 18: sluice.control.v1.Peers.NodesEntry
+	(*Verify)(nil),        // 13: sluice.control.v1.Verify
+	(*Outcome)(nil),       // 14: sluice.control.v1.Outcome
+	(*ReplicaState)(nil),  // 15: sluice.control.v1.ReplicaState
+	(*StatusRequest)(nil), // 16: sluice.control.v1.StatusRequest
+	(*ClusterStatus)(nil), // 17: sluice.control.v1.ClusterStatus
+	(*NodeStatus)(nil),    // 18: sluice.control.v1.NodeStatus
+	nil,                   // 19: sluice.control.v1.Peers.NodesEntry
 }
 var file_control_proto_depIdxs = []int32{
 	1,  // 0: sluice.control.v1.NodeMessage.hello:type_name -> sluice.control.v1.Hello
 	3,  // 1: sluice.control.v1.NodeMessage.heartbeat:type_name -> sluice.control.v1.Heartbeat
 	5,  // 2: sluice.control.v1.NodeMessage.report:type_name -> sluice.control.v1.Report
-	13, // 3: sluice.control.v1.NodeMessage.outcome:type_name -> sluice.control.v1.Outcome
+	14, // 3: sluice.control.v1.NodeMessage.outcome:type_name -> sluice.control.v1.Outcome
 	2,  // 4: sluice.control.v1.Hello.location:type_name -> sluice.control.v1.Location
 	4,  // 5: sluice.control.v1.Hello.disks:type_name -> sluice.control.v1.DiskStatus
 	4,  // 6: sluice.control.v1.Heartbeat.disks:type_name -> sluice.control.v1.DiskStatus
@@ -1492,21 +1557,22 @@ var file_control_proto_depIdxs = []int32{
 	10, // 10: sluice.control.v1.Order.fence:type_name -> sluice.control.v1.Fence
 	11, // 11: sluice.control.v1.Order.settle:type_name -> sluice.control.v1.Settle
 	12, // 12: sluice.control.v1.Order.copy:type_name -> sluice.control.v1.Copy
-	18, // 13: sluice.control.v1.Peers.nodes:type_name -> sluice.control.v1.Peers.NodesEntry
-	14, // 14: sluice.control.v1.Outcome.replica:type_name -> sluice.control.v1.ReplicaState
-	17, // 15: sluice.control.v1.ClusterStatus.nodes:type_name -> sluice.control.v1.NodeStatus
-	2,  // 16: sluice.control.v1.NodeStatus.location:type_name -> sluice.control.v1.Location
-	4,  // 17: sluice.control.v1.NodeStatus.disks:type_name -> sluice.control.v1.DiskStatus
-	2,  // 18: sluice.control.v1.Peers.NodesEntry.value:type_name -> sluice.control.v1.Location
-	0,  // 19: sluice.control.v1.Control.Join:input_type -> sluice.control.v1.NodeMessage
-	15, // 20: sluice.control.v1.Control.Status:input_type -> sluice.control.v1.StatusRequest
-	6,  // 21: sluice.control.v1.Control.Join:output_type -> sluice.control.v1.Order
-	16, // 22: sluice.control.v1.Control.Status:output_type -> sluice.control.v1.ClusterStatus
-	21, // [21:23] is the sub-list for method output_type
-	19, // [19:21] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	13, // 13: sluice.control.v1.Order.verify:type_name -> sluice.control.v1.Verify
+	19, // 14: sluice.control.v1.Peers.nodes:type_name -> sluice.control.v1.Peers.NodesEntry
+	15, // 15: sluice.control.v1.Outcome.replica:type_name -> sluice.control.v1.ReplicaState
+	18, // 16: sluice.control.v1.ClusterStatus.nodes:type_name -> sluice.control.v1.NodeStatus
+	2,  // 17: sluice.control.v1.NodeStatus.location:type_name -> sluice.control.v1.Location
+	4,  // 18: sluice.control.v1.NodeStatus.disks:type_name -> sluice.control.v1.DiskStatus
+	2,  // 19: sluice.control.v1.Peers.NodesEntry.value:type_name -> sluice.control.v1.Location
+	0,  // 20: sluice.control.v1.Control.Join:input_type -> sluice.control.v1.NodeMessage
+	16, // 21: sluice.control.v1.Control.Status:input_type -> sluice.control.v1.StatusRequest
+	6,  // 22: sluice.control.v1.Control.Join:output_type -> sluice.control.v1.Order
+	17, // 23: sluice.control.v1.Control.Status:output_type -> sluice.control.v1.ClusterStatus
+	22, // [22:24] is the sub-list for method output_type
+	20, // [20:22] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -1527,6 +1593,7 @@ func file_control_proto_init() {
 		(*Order_Fence)(nil),
 		(*Order_Settle)(nil),
 		(*Order_Copy)(nil),
+		(*Order_Verify)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1534,7 +1601,7 @@ func file_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_control_proto_rawDesc), len(file_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -53,6 +53,12 @@ func (d *DataNode) carryOut(ctx context.Context, order *control.Order) (*control
 		return nil, d.settle(ctx, block.ID(body.Settle.Block), body.Settle.Generation, body.Settle.Length)
 	case *control.Order_Copy:
 		return nil, d.replicate(ctx, body.Copy)
+	case *control.Order_Verify:
+		reader, err := d.openReplica(block.ID(body.Verify.Block), 0, 0)
+		if err != nil {
+			return nil, err
+		}
+		return nil, d.verify(reader)
 	}
 	return nil, errors.New("the order is unknown to this version of sluice")
 }

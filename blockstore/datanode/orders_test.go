@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/blockstore/direct/fake"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
@@ -81,6 +82,19 @@ func TestCopy(t *testing.T) {
 			t.Error("part of a copy was kept")
 		}
 	})
+}
+
+func TestVerifyReportsOnlyRealDamage(t *testing.T) {
+	r := newRig(t, QUIC)
+	n, data := r.start("a", fakeDisk(32<<20)), random(300_000, 5)
+	r.put(1, data, n)
+	order, want := &control.Order{Body: &control.Order_Verify{Verify: &control.Verify{Block: 1}}}, finalized(1, 1, len(data))
+	must(n.obey(order))
+	r.awaitReport(n, want)
+	rot(n.fake(), data[299_000:])
+	_, _ = n.obey(order)
+	want.Damaged = true
+	r.awaitReport(n, want)
 }
 
 func TestForeignNameNodeIsNotServed(t *testing.T) {
