@@ -84,3 +84,16 @@ func BenchmarkTwoMillionFiles(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkStat looks up one path of four components, which stays in the cache.
+func BenchmarkStat(b *testing.B) {
+	const path = "/user/alice/output/part-r-00000"
+	f := newFixture(b)
+	f.write(create(path), 1)
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, found, _ := f.Stat(bob, path); !found {
+			b.Fatal("the file is missing")
+		}
+	}
+}

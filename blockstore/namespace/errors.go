@@ -4,7 +4,7 @@ import "fmt"
 
 // A Kind says why a command or query was refused. Each stands for one of HDFS's
 // exception classes. Test for one with errors.Is(err, ErrNotFound).
-type Kind string
+type Kind string //nolint:errname // it is read as Error.Kind
 
 const (
 	ErrNotFound     Kind = "not found"                 // FileNotFoundException

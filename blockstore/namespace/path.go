@@ -40,7 +40,7 @@ func cleanPath(path string) (string, error) {
 	rest, valid := strings.CutPrefix(clean, "/")
 	for more := true; valid && more; {
 		var name string
-		name, rest, more = cutName(rest)
+		name, rest, more = strings.Cut(rest, "/")
 		valid = validName(name)
 	}
 	if !valid {
@@ -49,20 +49,13 @@ func cleanPath(path string) (string, error) {
 	return clean, nil
 }
 
-func cutName(path string) (name, rest string, more bool) {
-	if i := strings.IndexByte(path, '/'); i >= 0 {
-		return path[:i], path[i+1:], true
-	}
-	return path, "", false
-}
-
 // checkNewPath applies the rules that hold only for a path that is being made.
 // Renaming a directory can push its contents past the limits, as in HDFS.
 func checkNewPath(path string) error {
 	if strings.Count(path, "/") > MaxDepth || utf8.RuneCountInString(path) > MaxPathLength {
 		return ErrInvalidPath.with("Pathname too long. Limit %d characters, %d levels.", MaxPathLength, MaxDepth)
 	}
-	if top, _, _ := cutName(path[1:]); top == ".reserved" {
+	if top, _, _ := strings.Cut(path[1:], "/"); top == ".reserved" {
 		return ErrInvalidPath.with("Invalid path name %s: /.reserved is reserved", path)
 	}
 	for name := range strings.SplitSeq(path, "/") {
@@ -97,7 +90,7 @@ func (s *State) walk(c *Caller, path string) (place, error) {
 			return place{}, err
 		}
 		var name string
-		name, rest, _ = cutName(rest)
+		name, rest, _ = strings.Cut(rest, "/")
 		p.node = s.child(p.ancestor, name)
 	}
 	return p, nil

@@ -1,13 +1,15 @@
 package namespace
 
+import "strings"
+
 // add makes the inode at p, and any missing directories above it. Those get
 // parentMode, and enough rights for their owner to go on.
 func (t *transaction) add(p *place, mode, parentMode Mode, a attributes) node {
 	a.owner, a.group = t.caller.User, t.attributesOf(p.ancestor).group
 	t.touch(p.ancestor)
 	dir := p.ancestor
-	name, rest, more := cutName(p.rest)
-	for ; more; name, rest, more = cutName(rest) {
+	name, rest, more := strings.Cut(p.rest, "/")
+	for ; more; name, rest, more = strings.Cut(rest, "/") {
 		n := t.newInode(name, isDirectory|parentMode&0o777|0o300, attributes{owner: a.owner, group: a.group})
 		t.attach(dir, n)
 		dir = n

@@ -20,15 +20,25 @@ type Array[T any] struct {
 
 // Get returns a record for reading. It, or a later one, must have been edited.
 // After an Edit of any record, an earlier result of Get may be out of date.
-func (a *Array[T]) Get(i uint32) *T { return &a.pages[i/pageLen][i%pageLen] }
+func (a *Array[T]) Get(i uint32) *T { return &a.page(i / pageLen)[i%pageLen] }
+
+// page tests for nil itself, because the compiler would do so by reading the
+// page's first byte, which costs a second cache miss.
+func (a *Array[T]) page(p uint32) *[pageLen]T {
+	page := a.pages[p]
+	if page == nil {
+		panic("paged: missing page")
+	}
+	return page
+}
 
 // Edit returns a record for writing. The pointer is good until the next Freeze.
 func (a *Array[T]) Edit(i uint32) *T {
-	p := int(i / pageLen)
-	if p >= len(a.owned) || !a.owned[p] {
-		a.own(p)
+	p := i / pageLen
+	if int(p) >= len(a.owned) || !a.owned[p] {
+		a.own(int(p))
 	}
-	return &a.pages[p][i%pageLen]
+	return a.Get(i)
 }
 
 func (a *Array[T]) own(p int) {

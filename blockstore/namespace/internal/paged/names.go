@@ -40,12 +40,12 @@ func (name Name) split() (slab uint32, cell uint16) {
 func (n *Names) Get(name Name) []byte {
 	number, cell := name.split()
 	s := n.slabs.Get(number)
-	return n.text.pages[number][int(cell)*s.cellSize():][:s.length]
+	return n.text.page(number)[int(cell)*s.cellSize():][:s.length]
 }
 
 func (n *Names) editCell(number uint32, s *slab, cell uint16) []byte {
 	n.text.own(int(number))
-	return n.text.pages[number][int(cell)*s.cellSize():]
+	return n.text.page(number)[int(cell)*s.cellSize():]
 }
 
 // Add stores a copy of text.
