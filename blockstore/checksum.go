@@ -75,7 +75,7 @@ func (c *Client) checksum(ctx context.Context, name string, mode ChecksumMode) (
 	switch {
 	case !kind.IsCRC():
 		return FileChecksum{}, errors.New("the file was written without checksums")
-	case mode == CompositeCRC:
+	case mode == CompositeCRC && len(blocks) > 0: // Hadoop gives an empty file one checksum in both modes
 		return composeCRCs(kind, blocks, digests), nil
 	}
 	return combineMD5s(kind, digests), nil

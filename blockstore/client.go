@@ -174,3 +174,13 @@ func (c *Client) Space(ctx context.Context) (Space, error) {
 	err := c.cluster.Call(ctx, "getFsStats", &hadooppb.Empty{}, &stats)
 	return Space{Capacity: stats.GetCapacity(), Used: stats.GetUsed(), Free: stats.GetRemaining()}, err
 }
+
+// LiveNodes returns the DataNodes that are up. A real HDFS tells only its superuser.
+func (c *Client) LiveNodes(ctx context.Context) (nodes []Node, err error) {
+	var response hadooppb.NodeReportResponse
+	err = c.cluster.Call(ctx, "getDatanodeReport", &hadooppb.NodeReportRequest{Filter: hadooppb.NodeReportRequest_LIVE.Enum()}, &response)
+	for _, node := range response.Nodes {
+		nodes = append(nodes, nodeOf(node))
+	}
+	return nodes, err
+}

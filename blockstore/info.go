@@ -84,7 +84,7 @@ type Block struct {
 	ID             block.ID
 	Generation     uint64
 	Offset, Length int64
-	Nodes          []Node // nearest first
+	Nodes          []Node // nearest first; the last may be down
 	Corrupt        bool   // every replica is known to be damaged
 	Open           bool   // it is being written, so Length may lag
 }
@@ -97,6 +97,10 @@ type Node struct {
 	Rack    string
 }
 
+func nodeOf(node *hadooppb.Node) Node {
+	return Node{ID: node.GetId().GetUuid(), Address: remote.Address(node), Host: node.GetId().GetHostName(), Rack: node.GetRack()}
+}
+
 func blocksOf(locations *hadooppb.LocatedBlocks) (blocks []Block) {
 	all, unfinished := replica.All(locations)
 	for i, located := range all {
@@ -106,7 +110,7 @@ func blocksOf(locations *hadooppb.LocatedBlocks) (blocks []Block) {
 			Corrupt: located.GetCorrupt(), Open: unfinished && i == len(all)-1,
 		}
 		for _, node := range located.Nodes {
-			b.Nodes = append(b.Nodes, Node{ID: node.GetId().GetUuid(), Address: remote.Address(node), Host: node.GetId().GetHostName(), Rack: node.GetRack()})
+			b.Nodes = append(b.Nodes, nodeOf(node))
 		}
 		blocks = append(blocks, b)
 	}

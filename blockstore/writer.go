@@ -81,6 +81,7 @@ func (c *Client) append(ctx context.Context, name string, flags hadooppb.OpenFla
 	}
 	w, err := c.newWriter(ctx, name, pipeline.File{
 		Path: *request.Path, Holder: *request.Client, Status: response.Status, Last: response.Block,
+		NewBlock: flags&hadooppb.OpenFlag_OPEN_NEW_BLOCK != 0,
 		Checksum: defaults.Checksum, Memory: defaultMemory,
 	})
 	return w, pathError("append to", name, err)

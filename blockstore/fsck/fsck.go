@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/sluice/sluice/blockstore"
 )
@@ -90,6 +91,15 @@ func Check(ctx context.Context, client *blockstore.Client, path string, visit fu
 		return Report{}, err
 	}
 	c := checker{client: client, visit: visit, report: Report{Path: root.Path(), Skipped: []string{}}}
+	// Locations include nodes that have only just gone, in case they come back.
+	if nodes, err := client.LiveNodes(ctx); err == nil {
+		c.live = map[string]bool{}
+		for _, node := range nodes {
+			c.live[node.ID] = true
+		}
+	} else if !errors.Is(err, fs.ErrPermission) {
+		return Report{}, err
+	}
 	err = c.walk(ctx, root)
 	return c.report, err
 }
@@ -97,6 +107,7 @@ func Check(ctx context.Context, client *blockstore.Client, path string, visit fu
 type checker struct {
 	client *blockstore.Client
 	visit  func(File)
+	live   map[string]bool // nil if the NameNode does not say
 	report Report
 }
 
@@ -127,6 +138,7 @@ func (c *checker) judge(info *blockstore.FileInfo) File {
 	c.report.Files++
 	c.report.Bytes += file.Bytes
 	for _, b := range info.Blocks() {
+		b.Nodes = slices.DeleteFunc(b.Nodes, func(node blockstore.Node) bool { return c.live != nil && !c.live[node.ID] })
 		verdict := Block{ID: b.ID.String(), Bytes: b.Length, State: stateOf(b, file.Replication), Replicas: []Replica{}}
 		for _, node := range b.Nodes {
 			verdict.Replicas = append(verdict.Replicas, Replica{Address: node.Address, Rack: node.Rack})

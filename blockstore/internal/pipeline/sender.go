@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/sluice/sluice/blockstore/internal/remote"
@@ -43,8 +45,21 @@ type fault struct {
 
 func (s *sender) fail(err error) {
 	s.hangUp()
+	if isFull(err) {
+		err = fullError{err}
+	}
 	s.err, s.queue = cmp.Or(context.Cause(s.ctx), err), nil
 }
+
+// isFull goes by the servers' words, as neither protocol has a code for this.
+func isFull(err error) bool {
+	text := strings.ToLower(err.Error())
+	return strings.Contains(text, "no space left") || strings.Contains(text, "disk is full") || strings.Contains(text, "no disk has room")
+}
+
+type fullError struct{ error }
+
+func (e fullError) Unwrap() []error { return []error{e.error, syscall.ENOSPC} }
 
 func (s *sender) hangUp() {
 	if s.conn != nil {

@@ -42,6 +42,9 @@ type File struct {
 	Status *hadooppb.FileStatus
 	Last   *hadooppb.LocatedBlock // the block to append to, if any
 
+	// NewBlock leaves Last as it is.
+	NewBlock bool
+
 	Checksum checksum.Kind
 	Memory   int // for packets
 }
@@ -64,13 +67,17 @@ type Writer struct {
 
 // NewWriter returns a writer, which keeps the file's lease. It does no I/O.
 func NewWriter(ctx context.Context, cluster *remote.Cluster, file File) (*Writer, error) {
-	blockSize, start := file.Status.GetBlockSize(), file.Last.GetBlock().GetLength()
+	blockSize, start := file.Status.GetBlockSize(), int64(0)
+	opens := file.Last == nil || file.NewBlock
+	if !opens {
+		start = file.Last.GetBlock().GetLength()
+	}
 	if start < 0 || start >= blockSize {
 		return nil, fmt.Errorf("the NameNode offers offset %d in a block of %d bytes", start, blockSize)
 	}
 	packetSize := min(max(1<<bits.Len(uint(file.Memory/wantedPackets/2)), minPacket), maxPacket)
 	w := &Writer{
-		packer: packer{blockSize: blockSize, packetSize: packetSize, offset: start, opens: file.Last == nil},
+		packer: packer{blockSize: blockSize, packetSize: packetSize, offset: start, opens: opens},
 		window: max(file.Memory, MinMemory)/packetSize - 1,
 		sender: sender{ctx: ctx, cluster: cluster, file: file},
 	}
