@@ -74,6 +74,9 @@ func (o *Options) complete() error {
 	o.Replication = cmp.Or(o.Replication, 3)
 	o.TrashInterval = max(cmp.Or(o.TrashInterval, 24*time.Hour), 0)
 	o.SnapshotEvery = cmp.Or(o.SnapshotEvery, 250_000)
+	if o.Groups == nil {
+		o.Groups = systemGroups
+	}
 	t := &o.Timeouts
 	t.Silence = cmp.Or(t.Silence, 10*time.Second)
 	t.Repair = cmp.Or(t.Repair, time.Minute)

@@ -39,6 +39,11 @@ type Site struct {
 // A Disk is the space on one working disk.
 type Disk struct{ Capacity, Used, Free int64 }
 
+// Plus returns the space on both.
+func (d Disk) Plus(o Disk) Disk {
+	return Disk{d.Capacity + o.Capacity, d.Used + o.Used, d.Free + o.Free}
+}
+
 // A Node is a DataNode. Its fields are the Map's to change.
 type Node struct {
 	ID string
@@ -61,7 +66,7 @@ type Node struct {
 // Space returns the total over the node's working disks.
 func (n *Node) Space() (total Disk) {
 	for _, d := range n.Disks {
-		total = Disk{total.Capacity + d.Capacity, total.Used + d.Used, total.Free + d.Free}
+		total = total.Plus(d)
 	}
 	return total
 }

@@ -1,0 +1,158 @@
+package namenode
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sluice/sluice/blockstore/namespace"
+	"github.com/sluice/sluice/net/hadoop"
+	"github.com/sluice/sluice/net/hadoop/hadooppb"
+)
+
+// listingPage is how many entries one getListing returns, as in HDFS.
+const listingPage = 1000
+
+func fileStatus(name string, status namespace.Status) *hadooppb.FileStatus {
+	// One allocation holds what the message's fields point to.
+	m := &struct {
+		namespace.Status
+		message           hadooppb.FileStatus
+		permission        hadooppb.Permission
+		kind              hadooppb.FileStatus_Type
+		mode, replication uint32
+		children          int32
+	}{
+		Status: status, kind: hadooppb.FileStatus_FILE,
+		mode: uint32(status.Mode), replication: uint32(status.Replication), children: int32(status.Children),
+	}
+	if status.IsDir {
+		m.kind = hadooppb.FileStatus_DIRECTORY
+	}
+	m.permission.Mode = &m.mode
+	m.message = hadooppb.FileStatus{
+		Type: &m.kind, Name: []byte(name), Length: &m.Length, Permission: &m.permission, Owner: &m.Owner, Group: &m.Group,
+		Modified: &m.ModTime, Accessed: &m.AccessTime, Replication: &m.replication, BlockSize: &m.BlockSize,
+		FileId: (*uint64)(&m.ID), Children: &m.children,
+	}
+	return &m.message
+}
+
+func (n *NameNode) stat(call *hadoop.Call, path string) (status namespace.Status, found bool, err error) {
+	caller := n.caller(call)
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	status, found, err = n.state.Stat(caller, path)
+	return status, found, exception(err)
+}
+
+// statusOf is stat for a path that must exist.
+func (n *NameNode) statusOf(call *hadoop.Call, path string) (namespace.Status, error) {
+	status, found, err := n.stat(call, path)
+	if err == nil && !found {
+		err = hadoop.Errorf(hadoop.FileNotFound, "File does not exist: %s", path)
+	}
+	return status, err
+}
+
+func (n *NameNode) statusOfFile(call *hadoop.Call, path string) (namespace.Status, error) {
+	status, err := n.statusOf(call, path)
+	if status.IsDir {
+		err = hadoop.Errorf(hadoop.FileNotFound, "Path is not a file: %s", path)
+	}
+	return status, err
+}
+
+func (n *NameNode) getFileInfo(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.StatusResponse, error) {
+	status, found, err := n.stat(call, r.GetPath())
+	if !found {
+		return &hadooppb.StatusResponse{}, err
+	}
+	return &hadooppb.StatusResponse{Status: fileStatus("", status)}, nil
+}
+
+func (n *NameNode) getListing(_ context.Context, call *hadoop.Call, r *hadooppb.ListingRequest) (*hadooppb.ListingResponse, error) {
+	caller := n.caller(call)
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	page, err := n.state.List(caller, r.GetPath(), string(r.StartAfter), listingPage, r.GetNeedLocations())
+	if errors.Is(err, namespace.ErrNotFound) {
+		return &hadooppb.ListingResponse{}, nil
+	} else if err != nil {
+		return nil, exception(err)
+	}
+	listing := &hadooppb.Listing{Entries: make([]*hadooppb.FileStatus, len(page.Entries)), Remaining: new(uint32(0))}
+	if page.More {
+		*listing.Remaining = 1 // clients ask only whether there are any
+	}
+	reader := n.readerOf(call)
+	for i, entry := range page.Entries {
+		listing.Entries[i] = fileStatus(entry.Name, entry.Status)
+		if r.GetNeedLocations() && !entry.IsDir {
+			file := namespace.FileBlocks{Status: entry.Status, Blocks: entry.Blocks}
+			if len(entry.Blocks) > 0 {
+				file.Last = entry.Blocks[len(entry.Blocks)-1]
+			}
+			listing.Entries[i].Locations = n.locatedBlocks(reader, file)
+		}
+	}
+	return &hadooppb.ListingResponse{Listing: listing}, nil
+}
+
+func (n *NameNode) checkAccess(_ context.Context, call *hadoop.Call, r *hadooppb.CheckAccessRequest) (*hadooppb.Empty, error) {
+	caller := n.caller(call)
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	return empty, exception(n.state.CheckAccess(caller, r.GetPath(), namespace.Access(r.GetAccess()&7)))
+}
+
+func (n *NameNode) isFileClosed(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.BoolResponse, error) {
+	status, err := n.statusOfFile(call, r.GetPath())
+	return truth(!status.Open), err
+}
+
+func (n *NameNode) getPreferredBlockSize(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.LengthResponse, error) {
+	status, err := n.statusOfFile(call, r.GetPath())
+	return &hadooppb.LengthResponse{Length: &status.BlockSize}, err
+}
+
+func (n *NameNode) getACLStatus(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.ACLResponse, error) {
+	status, err := n.statusOf(call, r.GetPath())
+	return &hadooppb.ACLResponse{Acl: &hadooppb.ACL{
+		Owner: &status.Owner, Group: &status.Group, Sticky: new(status.Mode&namespace.Sticky != 0),
+		Permission: &hadooppb.Permission{Mode: new(uint32(status.Mode))},
+	}}, err
+}
+
+func (n *NameNode) getStoragePolicy(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.StoragePolicyResponse, error) {
+	_, err := n.statusOf(call, r.GetPath())
+	return &hadooppb.StoragePolicyResponse{Policy: hot}, err
+}
+
+func (n *NameNode) listXAttrs(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.Empty, error) {
+	_, err := n.statusOf(call, r.GetPath())
+	return empty, err
+}
+
+func (n *NameNode) summarize(call *hadoop.Call, path string) (namespace.Summary, error) {
+	caller := n.caller(call)
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	summary, err := n.state.Summarize(caller, path)
+	return summary, exception(err)
+}
+
+var noQuota = new(int64(-1))
+
+func (n *NameNode) getContentSummary(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.SummaryResponse, error) {
+	s, err := n.summarize(call, r.GetPath())
+	return &hadooppb.SummaryResponse{Summary: &hadooppb.Summary{
+		Length: &s.Length, Files: &s.Files, Directories: &s.Directories, SpaceUsed: &s.SpaceConsumed, NameQuota: noQuota, SpaceQuota: noQuota,
+	}}, err
+}
+
+func (n *NameNode) getQuotaUsage(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.QuotaUsageResponse, error) {
+	s, err := n.summarize(call, r.GetPath())
+	return &hadooppb.QuotaUsageResponse{Usage: &hadooppb.QuotaUsage{
+		Names: new(s.Files + s.Directories), SpaceUsed: &s.SpaceConsumed, NameQuota: noQuota, SpaceQuota: noQuota,
+	}}, err
+}

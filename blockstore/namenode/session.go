@@ -1,0 +1,265 @@
+package namenode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/sluice/sluice/blockstore/control"
+)
+
+// A session is one connection with a DataNode. The node is live only while it lasts.
+type session struct {
+	n      *NameNode
+	id     string
+	stream control.Control_JoinServer
+	ctx    context.Context // ends with the session
+	cancel context.CancelCauseFunc
+	node   *datanode // guarded by n.mu; nil before the welcome
+
+	welcomed                       chan struct{}
+	orders                         chan *control.Order // has no buffer: those who ask wait their turn
+	peersChanged, doomed, suspects signal
+
+	mu        sync.Mutex
+	lastOrder uint64
+	pending   map[uint64]chan *control.Outcome
+}
+
+func newSession(n *NameNode, id string, stream control.Control_JoinServer) *session {
+	s := &session{
+		n: n, id: id, stream: stream, welcomed: make(chan struct{}), orders: make(chan *control.Order),
+		peersChanged: newSignal(), doomed: newSignal(), suspects: newSignal(),
+		pending: map[uint64]chan *control.Outcome{},
+	}
+	s.ctx, s.cancel = context.WithCancelCause(stream.Context())
+	return s
+}
+
+func (s *session) run() error {
+	// Only returning ends a Recv, so this goroutine cannot be waited for. It
+	// touches nothing once the session has ended.
+	go func() { s.end(s.receive()) }()
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	select {
+	case <-s.welcomed:
+		helpers.Go(s.deleteDoomed)
+		helpers.Go(s.checkSuspects)
+		s.end(s.send())
+	case <-s.ctx.Done():
+		s.end(context.Cause(s.ctx))
+	}
+	return context.Cause(s.ctx)
+}
+
+// end may be called more than once. The first cause counts.
+func (s *session) end(cause error) {
+	n := s.n
+	n.mu.Lock()
+	s.cancel(cause)
+	d := s.node
+	current := d != nil && d.session == s
+	if current {
+		d.session, d.left = nil, time.Now()
+		n.blocks.Leave(d.Node)
+	}
+	n.unlock()
+	if current {
+		n.arrivals.announceAll()
+		n.log.Info("a DataNode has left", "datanode", s.id, "reason", status.Convert(cause).Message())
+	}
+}
+
+// update runs f under the write lock, unless the session has ended.
+func (s *session) update(f func()) {
+	s.n.mu.Lock()
+	defer s.n.unlock()
+	if s.ctx.Err() == nil {
+		f()
+	}
+}
+
+func (s *session) receive() error {
+	limit := s.n.options.Timeouts.Silence
+	silence := time.AfterFunc(limit, func() { s.end(status.Errorf(codes.DeadlineExceeded, "it said nothing for %v", limit)) })
+	for greeted := false; ; greeted = true {
+		message, err := s.stream.Recv()
+		silence.Stop() // the time that the NameNode takes is not the node's silence
+		switch {
+		case err != nil:
+		case greeted:
+			err = s.handle(message)
+		default:
+			if err = s.greet(message.GetHello()); err != nil {
+				s.n.log.Warn("refused a DataNode", "datanode", s.id, "reason", status.Convert(err).Message())
+			}
+		}
+		if err != nil {
+			return err
+		}
+		silence.Reset(limit)
+	}
+}
+
+func (s *session) greet(hello *control.Hello) error {
+	n := s.n
+	if hello == nil {
+		return status.Error(codes.InvalidArgument, "a session must begin with a hello")
+	}
+	if hello.ClusterId != "" && hello.ClusterId != n.clusterID {
+		return status.Errorf(codes.FailedPrecondition,
+			"the node's disks belong to cluster %.64s, and this NameNode serves %s; point the node at its own NameNode, or erase its disks to give up their blocks",
+			hello.ClusterId, n.clusterID)
+	}
+	site, err := siteOf(hello.Location)
+	if err != nil {
+		return status.Error(codes.FailedPrecondition, err.Error())
+	}
+	err = context.Canceled
+	s.update(func() {
+		if d := n.datanodes[s.id]; d != nil && d.session != nil {
+			err = status.Errorf(codes.AlreadyExists,
+				"a DataNode named %s is connected already (%s port %d, pid %d); each node needs a certificate of its own",
+				s.id, d.location.Ip, d.location.TransferPort, d.location.Pid)
+			return
+		}
+		if s.node, err = n.register(s.id, hello.Location, site); err != nil {
+			return
+		}
+		s.node.session = s
+		n.blocks.Join(s.node.Node, site)
+		n.heartbeat(s.node, hello.Disks, 0)
+		for _, d := range n.datanodes {
+			if d.session != nil {
+				d.session.peersChanged.raise()
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	n.safeMode.noteJoin()
+	if err := n.saveRoster(); err != nil {
+		n.log.Warn("cannot save the list of DataNodes", "error", err)
+	}
+	close(s.welcomed)
+	return nil
+}
+
+func (s *session) handle(message *control.NodeMessage) error {
+	switch body := message.Body.(type) {
+	case *control.NodeMessage_Heartbeat:
+		s.update(func() { s.n.heartbeat(s.node, body.Heartbeat.Disks, body.Heartbeat.Transfers) })
+	case *control.NodeMessage_Report:
+		return s.takeReport(body.Report)
+	case *control.NodeMessage_Outcome:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if asker, ok := s.pending[body.Outcome.OrderId]; ok {
+			delete(s.pending, body.Outcome.OrderId)
+			asker <- body.Outcome
+		}
+	case *control.NodeMessage_Hello:
+		return status.Error(codes.InvalidArgument, "a session has only one hello")
+	}
+	return nil
+}
+
+func (s *session) takeReport(report *control.Report) error {
+	n := s.n
+	held, gone, err := report.Decode()
+	if err != nil {
+		return status.Error(codes.InvalidArgument, err.Error())
+	}
+	var replicas int
+	s.update(func() {
+		node := s.node.Node
+		for _, replica := range held {
+			n.blocks.Report(node, replica.Replica, replica.Damaged)
+		}
+		for _, id := range gone {
+			n.blocks.ReportGone(node, id)
+		}
+		if report.CompletesInventory {
+			n.blocks.CompleteInventory(node)
+		}
+		replicas = node.Replicas
+	})
+	n.arrivals.announce(held)
+	if report.CompletesInventory && s.ctx.Err() == nil {
+		n.log.Info("a DataNode has joined", "datanode", s.id, "replicas", replicas)
+		n.safeMode.noteJoin()
+		n.reviewSafeMode()
+		n.recoveries.hurry()
+	}
+	return nil
+}
+
+func (s *session) send() error {
+	order := &control.Order{Body: &control.Order_Welcome{Welcome: &control.Welcome{ClusterId: s.n.clusterID, BlockTokenKey: s.n.blockKey}}}
+	for {
+		if err := s.stream.Send(order); err != nil {
+			return err
+		}
+		select {
+		case order = <-s.orders:
+		case <-s.peersChanged:
+			order = &control.Order{Body: &control.Order_Peers{Peers: s.n.peers()}}
+		case <-s.ctx.Done():
+			return context.Cause(s.ctx)
+		}
+	}
+}
+
+// peers includes the nodes that are away: a pipeline that names one should fail
+// at once on dialling it, and not wait to hear of it.
+func (n *NameNode) peers() *control.Peers {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	peers := &control.Peers{Nodes: map[string]*control.Location{}}
+	for id, d := range n.datanodes {
+		peers.Nodes[id] = d.location
+	}
+	return peers
+}
+
+var errLeft = errors.New("it is not connected")
+
+// ask gives the node an order, and waits for its outcome. The session may be nil.
+func (s *session) ask(ctx context.Context, order *control.Order) (*control.ReplicaState, error) {
+	if s == nil {
+		return nil, errLeft
+	}
+	answered := make(chan *control.Outcome, 1)
+	s.mu.Lock()
+	s.lastOrder++
+	order.Id = s.lastOrder
+	s.pending[order.Id] = answered
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.pending, order.Id)
+	}()
+	for unsent := s.orders; ; {
+		select {
+		case unsent <- order:
+			unsent = nil
+		case outcome := <-answered:
+			if outcome.Error != "" {
+				return nil, errors.New(outcome.Error)
+			}
+			return outcome.Replica, nil
+		case <-s.ctx.Done():
+			return nil, errLeft
+		case <-ctx.Done():
+			return nil, fmt.Errorf("it has not answered: %w", context.Cause(ctx))
+		}
+	}
+}
