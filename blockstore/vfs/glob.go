@@ -142,7 +142,7 @@ func expandBraces(pattern string) ([]string, error) {
 			open[last].finished, current = append(open[last].finished, current...), []string{""}
 			continue
 		case c == '}' && last >= 0:
-			next, current, open = append(open[last].finished, current...), open[last].before, open[:last]
+			next, current, open = slices.Concat(open[last].finished, current), open[last].before, open[:last]
 		}
 		if len(current)*len(next) > maxChoices {
 			return nil, fmt.Errorf("the braces make over %d choices; use a wildcard instead", maxChoices)
