@@ -71,7 +71,7 @@ func NewBudget(memory int64, workers int) (Budget, error) {
 // for each worker, in place of any earlier amounts. It lowers the number of
 // workers to leave half for records.
 func (b *Budget) ReserveHeap(once, perWorker int64) error {
-	const allowance = 24 << 20 // of what the process may take beyond its budget
+	const allowance = 16 << 20 // of what the process may take beyond its budget
 	if perWorker > 0 {
 		b.Workers = int(min(int64(b.Workers), max((b.Memory/2+allowance-once)/perWorker, 1)))
 	}
