@@ -13,9 +13,9 @@ import (
 func newBench() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
-		Short: "Measure this machine",
+		Short: "Measure this machine or a cluster",
 	}
-	cmd.AddCommand(newBenchTeraSort())
+	cmd.AddCommand(newBenchTeraSort(), newBenchDFSIO(), newBenchNN())
 	return cmd
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/blockstore"
-	"github.com/sluice/sluice/blockstore/vfs"
 )
 
 // A clusterURI is the flag --cluster.
@@ -38,11 +37,4 @@ func optionalCluster(cmd *cobra.Command) (blockstore.Options, error) {
 		return blockstore.Options{}, nil
 	}
 	return options, err
-}
-
-// newResolver returns a resolver whose plain paths are on the cluster of
-// clientOptions, if there is one. It has not connected yet.
-func newResolver(cmd *cobra.Command) (*vfs.Resolver, error) {
-	options, err := optionalCluster(cmd)
-	return &vfs.Resolver{Cluster: options}, err
 }

@@ -1,5 +1,5 @@
-// Sluice is Hadoop's batch engine as one binary. Run "sluice help" for its
-// commands.
+// Sluice is Hadoop's file system and batch engine as one binary. Run
+// "sluice help" for its commands.
 package main
 
 import (
