@@ -60,7 +60,13 @@ func newAllocator(device direct.Device, capacity int64, free extents) *allocator
 
 func (a *allocator) addFree(list extents) {
 	for _, e := range list {
-		a.free.AddRange(uint64(e.start), uint64(e.end()))
+		if e.count > smallRequest {
+			a.free.AddRange(uint64(e.start), uint64(e.end()))
+			continue
+		}
+		for at := e.start; at < e.end(); at++ { // AddRange would copy a whole container
+			a.free.Add(uint64(at))
+		}
 	}
 }
 
@@ -110,7 +116,7 @@ func (a *allocator) refill(window *extent, want, size int64) error {
 		err := a.device.Reserve(e.offset(), e.size())
 		if err == nil && window == &a.small && a.device.Sparse() {
 			// One write now spares the file system a commit for each small replica.
-			_, err = a.device.WriteAt(alignedBytes(int(e.size())), e.offset())
+			_, err = a.device.WriteAt(zeros(e.size()), e.offset())
 		}
 		if err == nil {
 			a.free.RemoveRange(uint64(e.start), uint64(e.end()))

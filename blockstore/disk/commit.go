@@ -78,9 +78,9 @@ func (s *Store) round(writes []write, ready []*commit) {
 	defer s.journalMu.Unlock()
 	ready, changes := s.admit(ready)
 	var writing sync.WaitGroup
-	merged := merge(writes)
-	for lane := range slices.Chunk(merged, len(merged)/direct.QueueDepth+1) {
-		writing.Go(func() { s.writeAll(lane) })
+	groups := neighbours(writes)
+	for lane := range slices.Chunk(groups, len(groups)/direct.QueueDepth+1) {
+		writing.Go(func() { s.writeGroups(lane) })
 	}
 	if len(changes) > 0 {
 		s.attempt(func() error { return s.journal.write(s.index, changes) })
@@ -114,23 +114,34 @@ func (s *Store) writeAll(writes []write) {
 	}
 }
 
-// merge joins neighbouring writes, since a copy costs less than a request.
-func merge(writes []write) (merged []write) {
+// neighbours groups the writes that can be made as one.
+func neighbours(writes []write) (groups [][]write) {
 	slices.SortFunc(writes, func(a, b write) int { return cmp.Compare(a.offset, b.offset) })
 	for len(writes) > 0 {
-		joined, n := writes[0], 1
-		for n < len(writes) && writes[n].offset == writes[n-1].end() && writes[n].end()-joined.offset <= largeBuffer {
+		n := 1
+		for n < len(writes) && writes[n].offset == writes[n-1].end() && writes[n].end()-writes[0].offset <= bounceUnits*unit {
 			n++
 		}
-		if n > 1 {
-			joined.bytes = alignedBytes(int(writes[n-1].end() - joined.offset))
-			for _, w := range writes[:n] {
-				copy(joined.bytes[w.offset-joined.offset:], w.bytes)
-			}
-		}
-		merged, writes = append(merged, joined), writes[n:]
+		groups, writes = append(groups, writes[:n]), writes[n:]
 	}
-	return merged
+	return groups
+}
+
+// writeGroups joins each group, since a copy costs less than a request.
+func (s *Store) writeGroups(groups [][]write) {
+	for _, group := range groups {
+		if len(group) == 1 {
+			s.writeAll(group)
+			continue
+		}
+		bounce := bounces.Get().(*bounceBuffer)
+		joined := write{group[0].offset, bounce[:0]}
+		for _, w := range group {
+			joined.bytes = append(joined.bytes, w.bytes...)
+		}
+		s.writeAll([]write{joined})
+		bounces.Put(bounce)
+	}
 }
 
 var errCrowded = fmt.Errorf("%w: its log has no room for more replicas", ErrFull)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"unsafe"
 
 	"github.com/sluice/sluice/blockstore/direct"
 )
@@ -94,24 +93,4 @@ func (list extents) minus(other extents) (rest extents) {
 		}
 	}
 	return rest
-}
-
-func misalignment(p []byte) int { return int(uintptr(unsafe.Pointer(unsafe.SliceData(p))) % unit) }
-
-// alignedBytes returns zeros on the heap, a whole number of units of them.
-func alignedBytes(size int) []byte {
-	size = direct.RoundUp(size)
-	p := make([]byte, size)
-	if misalignment(p) != 0 { // Go's allocator aligns such sizes, but does not promise to
-		p = make([]byte, size+unit)
-		p = p[(unit-misalignment(p))%unit:]
-	}
-	return p[:size:size]
-}
-
-// padded returns an aligned copy of p, filled up with zeros to whole units.
-func padded(p []byte) []byte {
-	units := alignedBytes(len(p))
-	copy(units, p)
-	return units
 }

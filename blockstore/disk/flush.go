@@ -152,13 +152,10 @@ func (w *Writer) plan(why purpose) (p *plan, err error) {
 
 func (w *Writer) planWrites(p *plan, last bool) error {
 	p.unsynced = true
-	if whole := direct.RoundDown(len(w.pending)); whole > 0 {
-		if writes := w.data.issue(w.pending[:whole]); whole > smallBuffer {
-			w.launch(writes, w.buffer.hold())
-		} else {
-			p.writes, p.from = writes, w.buffer.hold()
-		}
-		w.pending = w.pending[whole:]
+	if whole := w.takeWholeUnits(); len(whole) > smallBuffer {
+		w.launch(w.data.issue(whole), w.buffer.hold())
+	} else if len(whole) > 0 {
+		p.writes, p.from = w.data.issue(whole), w.buffer.hold()
 	}
 	p.writes = append(p.writes, w.issuePages()...)
 
@@ -184,11 +181,34 @@ func (w *Writer) planTail(p *plan, st *stream, tail []byte, last bool) (extents,
 	return list.plus(e), nil
 }
 
-// park gives the buffer back, and keeps only the partial unit and page.
-func (w *Writer) park() {
-	w.pending, w.sums = append([]byte(nil), w.pending...), append([]byte(nil), w.sums...)
+// yield gives a small buffer up if they have run out, so that other writers wait
+// for the disk rather than for this one's timer.
+func (w *Writer) yield() {
+	if small := &w.store.pool.small; w.buffer == nil || w.buffer.shelf != small || !small.exhausted() {
+		return
+	}
+	if whole := w.takeWholeUnits(); len(whole) > 0 {
+		w.launch(w.data.issue(whole), w.buffer.hold())
+	}
+	w.dropBuffer()
+}
+
+func (w *Writer) takeWholeUnits() (whole []byte) {
+	size := direct.RoundDown(len(w.pending))
+	whole, w.pending = w.pending[:size], w.pending[size:]
+	return whole
+}
+
+func (w *Writer) dropBuffer() {
+	w.pending = append([]byte(nil), w.pending...)
 	w.buffer.release()
-	w.buffer, w.scratch, w.streaming, w.dirtySince = nil, nil, false, time.Time{}
+	w.buffer = nil
+}
+
+// park makes the writer idle. It keeps only the partial unit and page.
+func (w *Writer) park() {
+	w.dropBuffer()
+	w.sums, w.scratch, w.streaming, w.dirtySince = append([]byte(nil), w.sums...), nil, false, time.Time{}
 	if w.timer != nil {
 		w.timer.Stop()
 	}

@@ -126,9 +126,8 @@ func createImage(path string, size int64) error {
 
 // wipe clears both ends of a device, so that no other software claims it.
 func wipe(device direct.Device) error {
-	zeros := alignedBytes(headSize)
 	for _, off := range []int64{0, direct.RoundDown(device.Size()) - headSize} {
-		if _, err := device.WriteAt(zeros, off); err != nil {
+		if _, err := device.WriteAt(zeros(headSize), off); err != nil {
 			return err
 		}
 	}

@@ -3,18 +3,10 @@ package disk
 import (
 	"errors"
 	"fmt"
-	"sync"
 	"syscall"
 
 	"github.com/sluice/sluice/blockstore/direct"
 )
-
-const bounceUnits = 64
-
-// A bounceBuffer takes the reads that cannot go straight to the caller's memory.
-type bounceBuffer [bounceUnits * unit]byte
-
-var bounces = sync.Pool{New: func() any { return (*bounceBuffer)(alignedBytes(bounceUnits * unit)) }}
 
 // unreadable makes a bad sector the replica's fault. The store carries on.
 func unreadable(err error) error {

@@ -43,7 +43,7 @@ const maxPresize = 4 << 20
 
 // survey checks every record, and finds the units that none of them names.
 func (st *state) survey() error {
-	used := make(extents, 0, len(st.index))
+	used := make(extents, 0, len(st.index)+1)
 	var r record
 	for id, record := range st.index {
 		if err := r.decode(record); err != nil {
@@ -55,6 +55,7 @@ func (st *state) survey() error {
 	used.sort()
 	units := st.super.units()
 	at := units.start
+	st.free = used[:0] // each gap is stored after the extent in its place has been read
 	for _, e := range used {
 		if e.start < at || e.end() > units.end() {
 			return fmt.Errorf("unit %d is out of range or has two owners: %w", e.start, ErrCorrupt)

@@ -96,6 +96,7 @@ func (w *Writer) Buffer(limit int) ([]byte, error) {
 	if w.buffer.lend() {
 		w.loan = w.buffer
 	} else {
+		w.yield()
 		if w.scratch == nil {
 			w.scratch = make([]byte, scratchSize)
 		}
@@ -175,6 +176,7 @@ func (w *Writer) append(data, sums []byte) error {
 			w.launchBuffer()
 		}
 	}
+	w.yield()
 	return nil
 }
 

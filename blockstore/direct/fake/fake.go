@@ -23,6 +23,8 @@ const sectorSize = 512
 // A page never changes once it is in a map, so devices can share it.
 type page [direct.Align]byte
 
+var zeros page
+
 // A Kind is a kind of operation.
 type Kind uint8
 
@@ -145,7 +147,7 @@ func (d *Device) read(p []byte, off int64) {
 			newest = versions[len(versions)-1]
 		}
 		if newest == nil {
-			newest = new(page)
+			newest = &zeros
 		}
 		n := copy(p, newest[off-start:])
 		p, off = p[n:], off+int64(n)
