@@ -25,7 +25,7 @@ dir = "namespace"
 authority_dir = "."
 pid_file = "pid"
 
-block_size = "128MiB"
+block_size = %q
 replication = %d
 trash_interval = "1d"
 
@@ -87,7 +87,7 @@ func (c *Cluster) create(s Shape) error {
 			return err
 		}
 		control := netip.AddrPortFrom(s.Address, daemon.ControlPort).String()
-		config := fmt.Appendf(nil, nameNodeTemplate, netip.AddrPortFrom(s.Address, daemon.ClientPort), control, min(s.Nodes, 3))
+		config := fmt.Appendf(nil, nameNodeTemplate, netip.AddrPortFrom(s.Address, daemon.ClientPort), control, s.blockSize(), min(s.Nodes, 3))
 		if err := errors.Join(
 			namenode.Format(m.path("namespace"), auth.ProcessUser()),
 			auth.WritePrivate(m.path(configFile), config),

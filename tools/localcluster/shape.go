@@ -2,7 +2,6 @@ package localcluster
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -57,6 +56,16 @@ func (s Shape) Validate() error {
 		return fmt.Errorf("--address is %v; name the one address at which clients will reach this host", s.Address)
 	}
 	return nil
+}
+
+// blockSize is the usual 128 MiB unless the disks are small. A block is placed
+// only where it could grow to its full size, however little is written.
+func (s Shape) blockSize() quantity.Size {
+	size := quantity.Size(128 << 20)
+	for size > 1<<20 && size > s.DiskSize/7 {
+		size /= 2
+	}
+	return size
 }
 
 // complete fills in the zero fields, from the cluster as it is or else from the
@@ -138,7 +147,7 @@ func (c *Cluster) checkFit(s, has Shape, l layout) error {
 			case differs(s.DiskRate, d.Rate):
 				return fmt.Errorf("--disk-rate is %v, but %s has %s; %s", s.DiskRate, node.name(), cmp.Or(d.Rate.String(), "no limit"), edit("rate"))
 			case size != 0 && differs(direct.RoundDown(int64(s.DiskSize)), direct.RoundDown(int64(size))):
-				return errors.New("--disk-size is not the size of " + d.Path + ", and a disk cannot be resized; leave the flag out")
+				return fmt.Errorf("--disk-size is %v, but %s has %v and cannot be resized; leave the flag out", s.DiskSize, d.Path, size)
 			}
 		}
 	}
