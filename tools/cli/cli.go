@@ -79,6 +79,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newTeraGen(), newTeraSort(), newTeraValidate(), newWordCount(), newSort(), newBench())
 	root.AddCommand(newCluster(), newToken(), newNameNode(), newDataNode())
 	root.AddCommand(newFsck())
+	root.AddCommand(newDisk())
 	tightenUsage(root)
 	return root
 }
