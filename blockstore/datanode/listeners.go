@@ -15,27 +15,35 @@ type Listeners struct {
 
 // Listen binds a node's ports at two "host:port" addresses. Port 0 is any free one.
 func Listen(transfer, ipc string) (l Listeners, err error) {
-	address, err := net.ResolveTCPAddr("tcp", transfer)
-	if err != nil {
+	if l.Transfer, l.QUIC, err = ListenTransfer(transfer); err != nil {
 		return l, err
-	}
-	for attempt := 1; ; attempt++ {
-		if l.Transfer, err = net.ListenTCP("tcp", address); err != nil {
-			return l, err
-		}
-		l.QUIC, err = net.ListenUDP("udp", &net.UDPAddr{IP: address.IP, Zone: address.Zone, Port: l.Transfer.Addr().(*net.TCPAddr).Port})
-		if err == nil {
-			break
-		}
-		// A number that is free for TCP may be taken for UDP.
-		if _ = l.Transfer.Close(); address.Port != 0 || !errors.Is(err, syscall.EADDRINUSE) || attempt == 20 {
-			return l, err
-		}
 	}
 	if l.IPC, err = net.Listen("tcp", ipc); err != nil {
 		_, _ = l.Transfer.Close(), l.QUIC.Close()
 	}
 	return l, err
+}
+
+// ListenTransfer binds one port for both TCP and UDP.
+func ListenTransfer(address string) (*net.TCPListener, *net.UDPConn, error) {
+	at, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, nil, err
+	}
+	for attempt := 1; ; attempt++ {
+		tcp, err := net.ListenTCP("tcp", at)
+		if err != nil {
+			return nil, nil, err
+		}
+		udp, err := net.ListenUDP("udp", &net.UDPAddr{IP: at.IP, Zone: at.Zone, Port: tcp.Addr().(*net.TCPAddr).Port})
+		if err == nil {
+			return tcp, udp, nil
+		}
+		// A number that is free for TCP may be taken for UDP.
+		if _ = tcp.Close(); at.Port != 0 || !errors.Is(err, syscall.EADDRINUSE) || attempt == 20 {
+			return nil, nil, err
+		}
+	}
 }
 
 // Close is for listeners that are not given to [DataNode.Run] after all.
