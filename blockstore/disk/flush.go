@@ -230,7 +230,9 @@ func (w *Writer) end(cause error, tails extents) {
 	w.err, w.ended, w.pending, w.sums = cause, true, nil, nil
 	w.park()
 	await(w.flights)
-	w.store.release(w.id, slices.Concat(w.data.extents, w.pages.extents, tails).minus(w.durable.footprint()))
+	if w.store.Err() == nil { // or else a later record may have reached the device after all
+		w.store.release(w.id, slices.Concat(w.data.extents, w.pages.extents, tails).minus(w.durable.footprint()))
+	}
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
 	delete(w.store.writers, w.id)

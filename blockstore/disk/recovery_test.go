@@ -271,3 +271,34 @@ func TestReopenDoesNotBlessRot(t *testing.T) {
 	check(t, w.Finalize())
 	wantContent(t, s, 1, content(1, chunk))
 }
+
+// A process that dies, or fails, at a flush leaves writes that the next one can
+// read and a power cut can still take.
+func TestRecoveryFromAnUnfinishedFlush(t *testing.T) {
+	data := content(1, 200)
+	for seed := range uint64(60) {
+		device := formatted(t, MinSize, seed)
+		s := open(t, device)
+		w := create(t, s, 1, data[:100])
+		check(t, w.Sync())
+		device.FailAfter(fake.Sync, int(seed%2))
+		wantError(t, errors.Join(w.Append(data[100:], nil), w.Sync()), syscall.EIO)
+		wantError(t, s.Close(), syscall.EIO)
+
+		var crashes []*fake.Device
+		device.Intercept(func(op fake.Op) error {
+			if op.Kind == fake.Write || op.Kind == fake.Sync {
+				crashes = append(crashes, device.Crash())
+			}
+			return nil
+		})
+		check(t, open(t, device).Close())
+		for _, crashed := range crashes {
+			s := open(t, crashed)
+			if got, err := get(s, 1); len(got) < 100 || !bytes.HasPrefix(data, got) {
+				t.Fatalf("seed %d left %d bytes: %v", seed, len(got), err)
+			}
+			check(t, s.Close())
+		}
+	}
+}
