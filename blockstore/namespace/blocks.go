@@ -65,7 +65,7 @@ func (s *State) blockAt(slot Slot) Block {
 	}
 	if in.isOpen() && in.lastBlock() == slot {
 		l := s.open[b.File]
-		b.State, b.NextGeneration = l.state, l.nextGeneration
+		b.State, b.NextGeneration, b.ReopenedAt = l.state, l.nextGeneration, l.reopenedAt
 	}
 	return b
 }

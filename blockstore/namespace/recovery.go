@@ -2,7 +2,7 @@ package namespace
 
 // recoverLast leaves a file to the leader, until FinishRecovery.
 func (t *transaction) recoverLast(file node, state BlockState) {
-	t.putLease(lease{file: file, state: state, nextGeneration: t.newGeneration()})
+	t.putLease(lease{file: file, state: state, nextGeneration: t.newGeneration(), reopenedAt: t.lastBlock(file).ReopenedAt})
 	t.result.OK, t.result.Block = false, t.lastBlock(file)
 	t.report(BlockUpdated, t.result.Block.Slot)
 }
@@ -35,7 +35,7 @@ func (c *FinishRecovery) run(t *transaction) error {
 	case b.State == BlockTruncating && c.Block.Length != b.Length:
 		return ErrRefused.with("%v is being truncated to %d bytes, not %d", b.ID, b.Length, c.Block.Length)
 	}
-	if err := checkLength(&b, c.Block.Length, 0); err != nil || !t.proceed() {
+	if err := checkLength(&b, c.Block.Length, b.ReopenedAt); err != nil || !t.proceed() {
 		return err
 	}
 	file := t.stored(b.Slot).file

@@ -28,7 +28,6 @@ type referenceFile struct {
 	Status       // less Length and Children
 	blocks       []Block
 	holder, user string
-	floor        int64
 }
 
 const (
@@ -68,7 +67,7 @@ func (f *referenceFile) last() *Block {
 
 func (f *referenceFile) finish(generation uint64, length int64) {
 	*f.last() = Block{ID: f.last().ID, Generation: generation, Length: length}
-	if f.floor = 0; length == 0 {
+	if f.last().ReopenedAt = 0; length == 0 {
 		f.blocks = f.blocks[:len(f.blocks)-1]
 	}
 }
@@ -228,7 +227,7 @@ func (f *referenceFile) commit(ref BlockRef) {
 		refuseIf(ref.ID != 0 && ref != refOf(last), ErrRefused)
 		return
 	}
-	refuseIf(ref.ID != last.ID || ref.Generation != last.Generation || ref.Length < f.floor, ErrRefused)
+	refuseIf(ref.ID != last.ID || ref.Generation != last.Generation || ref.Length < f.last().ReopenedAt, ErrRefused)
 	f.finish(ref.Generation, ref.Length)
 }
 
@@ -359,9 +358,9 @@ func (m *reference) applyToContents(command Command) {
 	case *Append:
 		f := m.getFile(c.Path, Write)
 		needClosed(f)
-		f.Open, f.holder, f.user, f.floor = true, c.Holder, m.caller.User, 0
+		f.Open, f.holder, f.user = true, c.Holder, m.caller.User
 		if !c.NewBlock && f.last().Length < f.BlockSize {
-			f.last().State, f.floor = BlockUnderConstruction, f.last().Length
+			f.last().State, f.last().ReopenedAt = BlockUnderConstruction, f.last().Length
 		}
 	case *AddBlock:
 		f := m.held(m.byRef(c.File, 0), c.Holder)
@@ -376,7 +375,7 @@ func (m *reference) applyToContents(command Command) {
 	case *AbandonBlock:
 		f := m.held(m.byRef(c.File, 0), c.Holder)
 		refuseIf(!m.live(c.Block), unchanged)
-		refuseIf(f.last().ID != c.Block || f.last().State == BlockComplete || f.floor > 0, ErrRefused)
+		refuseIf(f.last().ID != c.Block || f.last().State == BlockComplete || f.last().ReopenedAt > 0, ErrRefused)
 		f.finish(0, 0)
 	case *Fsync:
 		if last := m.held(m.byRef(c.File, 0), c.Holder).last(); last.State != BlockComplete {
@@ -401,7 +400,7 @@ func (m *reference) applyToContents(command Command) {
 		f := m.byLastBlock(c.Block.ID)
 		refuseIf(f.last().State == BlockComplete, ErrRefused)
 		last := m.held(f, c.Holder).last()
-		refuseIf(c.Block.Generation <= last.Generation || c.Block.Generation > last.NextGeneration || c.Block.Length < f.floor, ErrRefused)
+		refuseIf(c.Block.Generation <= last.Generation || c.Block.Generation > last.NextGeneration || c.Block.Length < f.last().ReopenedAt, ErrRefused)
 		last.Generation, last.Length = c.Block.Generation, c.Block.Length
 	case *Truncate:
 		f := m.getFile(c.Path, Write)
@@ -430,6 +429,7 @@ func (m *reference) applyToContents(command Command) {
 		f := m.byLastBlock(c.Block.ID)
 		refuseIf(f.last().State < BlockRecovering || c.Block.Generation != f.last().NextGeneration, ErrRefused)
 		refuseIf(f.last().State == BlockTruncating && c.Block.Length != f.last().Length, ErrRefused)
+		refuseIf(c.Block.Length < f.last().ReopenedAt, ErrRefused)
 		f.finish(c.Block.Generation, c.Block.Length)
 		m.close(f)
 	}

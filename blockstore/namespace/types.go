@@ -81,6 +81,10 @@ type Block struct {
 	// NextGeneration is the latest generation that was reserved for an
 	// unfinished block, by its writer or for its recovery. Zero if none was.
 	NextGeneration uint64
+
+	// ReopenedAt is the length that an unfinished block had before it was
+	// appended to. No writer and no recovery may end it with less.
+	ReopenedAt int64
 }
 
 // ChangeKind says what a command did to a block.

@@ -88,6 +88,16 @@ func TestRecoveryFencesTheWriterAndEarlierAttempts(t *testing.T) {
 	same(t, "the next writer's block", refOf(f.must(alice, &Append{"/f", "next", false}).Block), settled)
 }
 
+func TestRecoveryKeepsWhatPrecededAnAppend(t *testing.T) {
+	f := newFixture(t)
+	f.write(create("/f"), 100)
+	f.must(alice, &Append{"/f", "w", false})
+	b := f.must(admin, &BeginRecovery{File: FileRef{Path: "/f"}}).Block
+	same(t, "length before the append", b.ReopenedAt, 100)
+	f.refuses(ErrRefused, &FinishRecovery{BlockRef{b.ID, b.NextGeneration, 0}})
+	f.must(admin, &FinishRecovery{BlockRef{b.ID, b.NextGeneration, 100}})
+}
+
 func TestRestoredNamespaceKeepsBlocksItNeverAllocated(t *testing.T) {
 	f := newFixture(t)
 	deleted := f.write(create("/deleted"), 1)
