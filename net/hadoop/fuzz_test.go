@@ -43,8 +43,10 @@ func FuzzServer(f *testing.F) {
 			}
 			return req, nil
 		})
+		crew := newCrew()
+		defer crew.dismiss()
 		var output bytes.Buffer
-		s.serveConn(t.Context(), scriptedConn{bytes.NewReader(slices.Concat(input, []byte(callFrame(9, "token", "")))), &output})
+		s.serveConn(t.Context(), scriptedConn{bytes.NewReader(slices.Concat(input, []byte(callFrame(9, "token", "")))), &output}, crew)
 		if bytes.HasPrefix(output.Bytes(), []byte("HTTP/1.1 400")) {
 			return
 		}

@@ -117,6 +117,8 @@ func HandleQuick[Req, Resp any, PReq Message[Req], PResp Message[Resp]](s *Serve
 // Serve answers the clients of l until ctx ends, and then returns nil. Before
 // it returns, it closes l and every connection, and waits for the handlers.
 func (s *Server) Serve(ctx context.Context, l net.Listener) error {
+	crew := newCrew()
+	defer crew.dismiss()
 	var group sync.WaitGroup
 	defer group.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -136,7 +138,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 		switch {
 		case err == nil:
 			group.Go(func() {
-				s.serveConn(ctx, conn)
+				s.serveConn(ctx, conn, crew)
 				<-open
 			})
 		case ctx.Err() != nil:

@@ -40,12 +40,13 @@ type serverConn struct {
 	call      Call
 	owesFlush bool
 
+	crew     *crew
 	slots    *semaphore.Weighted
 	running  atomic.Int32
 	handlers sync.WaitGroup
 }
 
-func (s *Server) serveConn(ctx context.Context, raw net.Conn) {
+func (s *Server) serveConn(ctx context.Context, raw net.Conn, crew *crew) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	defer func() { _ = raw.Close() }()
@@ -59,7 +60,7 @@ func (s *Server) serveConn(ctx context.Context, raw net.Conn) {
 		}
 	}
 	c := &serverConn{
-		server: s, conn: conn, hangUp: hangUp,
+		server: s, conn: conn, hangUp: hangUp, crew: crew,
 		in:    newFrameReader(conn),
 		out:   outbox{conn: conn, timeout: s.writeTimeout},
 		slots: semaphore.NewWeighted(MaxCalls),
@@ -135,7 +136,9 @@ func (c *serverConn) dispatch(ctx context.Context, r *request) error {
 	}
 	call := c.call
 	c.running.Add(1)
-	c.handlers.Go(func() {
+	c.handlers.Add(1)
+	c.crew.run(func() {
+		defer c.handlers.Done()
 		defer c.slots.Release(slots)
 		first := c.answer(ctx, h, &call, argument)
 		others := c.running.Add(-1)
