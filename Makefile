@@ -5,7 +5,7 @@ GO            ?= go
 GOLANGCI_LINT ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 SIZE          ?= 1GB
 
-.PHONY: build run test race soak lint bench generate clean
+.PHONY: build run test race soak lint bench interop-shell generate clean
 
 build: ## build bin/sluice
 	$(GO) build -trimpath -o bin/sluice ./tools/sluice
@@ -31,6 +31,10 @@ lint: ## run golangci-lint and go vet, for both architectures' files
 bench: build ## compare with Hadoop, Spark, DuckDB, GNU sort and fio; SUITES picks some
 	bench/peers/install
 	bench/peers/compare $(SUITES)
+
+interop-shell: build ## check sluice dfs and sluice's servers against Hadoop's shell and HDFS
+	bench/peers/install
+	tools/dfs/interop/run
 
 generate: ## rebuild generated files
 	$(GO) generate ./...

@@ -2,7 +2,6 @@ package dfs
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 	"strconv"
@@ -164,15 +163,12 @@ func (l *listing) show(p vfs.Path, info vfs.Info) error {
 	if l.flags.has("C") {
 		return l.print(name, "\n")
 	}
-	kind, replicas, policy := "-", strconv.Itoa(replicasOf(info)), ""
+	kind, replicas := "-", strconv.Itoa(replicasOf(info))
 	if info.IsDir() {
 		kind, replicas = "d", "-"
 	}
-	if l.flags.has("e") {
-		policy = fmt.Sprintf("%-*s ", len(replicated), policyOf(info))
-	}
-	return l.printf("%s%s %3s %-*s %-*s %s%*s %s %s", kind, permissionLetters(info.Mode), replicas,
-		l.ownerWidth, info.Owner, l.groupWidth, info.Group, policy, l.sizeWidth, l.size(info.Size),
+	return l.printf("%s%s %3s %-*s %-*s %*s %s %s", kind, permissionLetters(info.Mode), replicas,
+		l.ownerWidth, info.Owner, l.groupWidth, info.Group, l.sizeWidth, l.size(info.Size),
 		l.time(info).Local().Format("2006-01-02 15:04"), name)
 }
 
@@ -182,14 +178,4 @@ func replicasOf(info vfs.Info) int {
 		return 0
 	}
 	return max(info.Replication, 1)
-}
-
-// replicated is the erasure coding policy of every file.
-const replicated = "Replicated"
-
-func policyOf(info vfs.Info) string {
-	if info.IsDir() {
-		return ""
-	}
-	return replicated
 }

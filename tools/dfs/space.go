@@ -84,7 +84,7 @@ func (c *command) space(it item) (string, blockstore.Space, error) {
 type column struct {
 	title string
 	width int
-	value func(item, blockstore.Summary) string
+	value func(blockstore.Summary) string
 }
 
 func count(c *command, operands []string) error {
@@ -109,14 +109,14 @@ func count(c *command, operands []string) error {
 		if err != nil {
 			return err
 		}
-		return row(func(col column) string { return col.value(it, sum) }, it.String())
+		return row(func(col column) string { return col.value(sum) }, it.String())
 	})
 }
 
 func countColumns(c *command) (columns []column, err error) {
 	type summary = blockstore.Summary
 	add := func(title string, width int, value func(summary) string) {
-		columns = append(columns, column{title, width, func(_ item, s summary) string { return value(s) }})
+		columns = append(columns, column{title, width, value})
 	}
 	always := func(text string) func(summary) string { return func(summary) string { return text } }
 	ifLimited := func(limit, n int64, otherwise string) string {
@@ -149,7 +149,7 @@ func countColumns(c *command) (columns []column, err error) {
 		add("CONTENT_SIZE", 18, func(s summary) string { return c.size(s.Length) })
 	}
 	if c.flags.has("e") {
-		columns = append(columns, column{"ERASURECODING_POLICY", 20, func(it item, _ summary) string { return cmp.Or(policyOf(it.info), "EC:") }})
+		add("ERASURECODING_POLICY", 20, always("EC:"))
 	}
 	if c.flags.has("s") {
 		add("SNAPSHOT_LENGTH", 18, always("0"))

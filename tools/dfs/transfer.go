@@ -174,10 +174,22 @@ func (t *transfer) preserve(source, target item) error {
 		times = target.FS.Chtimes(t.ctx, target.Name, source.info.AccessTime, source.info.ModTime)
 	}
 	if t.preserves('o') {
-		owner = target.FS.Chown(t.ctx, target.Name, source.info.Owner, source.info.Group)
+		owner = t.preserveOwner(source.info, target)
 	}
 	if t.preserves('p') {
 		mode = target.FS.Chmod(t.ctx, target.Name, source.info.Mode&permissionBits)
 	}
 	return cmp.Or(times, owner, mode)
+}
+
+// preserveOwner is content with a refusal to set what the target has anyway, such
+// as a group that it inherited and that the user is not in.
+func (t *transfer) preserveOwner(source vfs.Info, target item) error {
+	err := target.FS.Chown(t.ctx, target.Name, source.Owner, source.Group)
+	if errors.Is(err, fs.ErrPermission) {
+		if now, _ := target.FS.Stat(t.ctx, target.Name); now.Owner == source.Owner && now.Group == source.Group {
+			return nil
+		}
+	}
+	return err
 }

@@ -1,0 +1,2 @@
+<!-- Hadoop's shell runs with its defaults, but will not start without this file. -->
+<configuration/>
