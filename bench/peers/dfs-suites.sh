@@ -69,7 +69,7 @@ dfs_suite() {
 		wanted sluice || return 0
 		"$HERE/cluster" start "$(home many)" sluice >/dev/null
 		"$HERE/cluster" stop "$(home many)"
-		go run -C "$HERE" ./manyfiles "$(realpath "$SLUICE")" "$(realpath "$(home many)")/cluster/namenode" "$(count 2000000)" "$RUNS" \
+		go run -C "$HERE" ./manyfiles "$(realpath "$SLUICE")" "$(realpath "$(home many)")/cluster" "$(count 2000000)" "$RUNS" \
 			>"$SCRATCH/runs" || printf 'sluice\tfailed\n' >"$SCRATCH/runs"
 		table "sluice's NameNode with $(count 2000000) files of one block" "$SCRATCH/runs"
 		remove_cluster "$(home many)"

@@ -23,6 +23,7 @@ import (
 
 const (
 	nodes        = 3
+	operator     = nodes // its place after the nodes
 	startTimeout = 2 * time.Minute
 )
 
@@ -33,24 +34,34 @@ type cluster struct {
 		Listen        string `toml:"listen"`
 		ControlListen string `toml:"control_listen"`
 	}
-	authority *auth.Authority
-	clusterID string
-	inventory []*control.Report // what each of the nodes holds
+	identities [nodes + 1]*auth.Identity
+	clusterID  string
+	inventory  []*control.Report // what each of the nodes holds
 
 	// These last from start to stop.
 	process  *exec.Cmd
 	exited   chan struct{}
-	conns    [nodes + 1]*grpc.ClientConn // the last is the operator's
+	conns    [nodes + 1]*grpc.ClientConn
 	sessions [nodes]*session
 }
 
 func newCluster(sluice, dir string) (*cluster, error) {
-	c := &cluster{sluice: sluice, dir: dir}
-	text, err := os.ReadFile(filepath.Join(dir, "config.toml"))
+	c := &cluster{sluice: sluice, dir: filepath.Join(dir, "namenode")}
+	text, err := os.ReadFile(filepath.Join(c.dir, "config.toml"))
 	if err != nil {
 		return nil, err
 	}
-	c.authority, err = auth.LoadAuthority(dir)
+	// After a restart the NameNode waits for the nodes that it knows.
+	for i := range nodes {
+		if c.identities[i], err = auth.LoadIdentity(filepath.Join(dir, fmt.Sprint("datanode-", i+1), "identity.pem")); err != nil {
+			return nil, err
+		}
+	}
+	authority, err := auth.LoadAuthority(c.dir)
+	if err != nil {
+		return nil, err
+	}
+	c.identities[operator], err = authority.Issue(auth.Operator, "manyfiles")
 	return c, errors.Join(err, toml.Unmarshal(text, &c.config))
 }
 
@@ -86,7 +97,7 @@ func (c *cluster) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if c.conns[nodes], err = c.dial(auth.Operator, "manyfiles"); err != nil {
+	if err := c.dial(operator); err != nil {
 		return err
 	}
 	status, err := c.status(ctx)
@@ -133,17 +144,14 @@ func (c *cluster) await(ctx context.Context, ready func() (bool, error)) error {
 	}
 }
 
-func (c *cluster) dial(role auth.Role, name string) (*grpc.ClientConn, error) {
-	identity, err := c.authority.Issue(role, name)
-	if err != nil {
-		return nil, err
-	}
-	return grpc.NewClient("passthrough:///"+c.config.ControlListen, grpc.WithNoProxy(),
-		grpc.WithTransportCredentials(credentials.NewTLS(identity.ClientTLS(auth.NameNode, ""))))
+func (c *cluster) dial(i int) (err error) {
+	c.conns[i], err = grpc.NewClient("passthrough:///"+c.config.ControlListen, grpc.WithNoProxy(),
+		grpc.WithTransportCredentials(credentials.NewTLS(c.identities[i].ClientTLS(auth.NameNode, ""))))
+	return err
 }
 
 func (c *cluster) status(ctx context.Context) (*control.ClusterStatus, error) {
-	return control.NewControlClient(c.conns[nodes]).Status(ctx, &control.StatusRequest{})
+	return control.NewControlClient(c.conns[operator]).Status(ctx, &control.StatusRequest{})
 }
 
 // stop signals the NameNode, and waits for it to exit.

@@ -1,8 +1,8 @@
 // Manyfiles measures the memory and the restart of a NameNode with millions of files.
 //
-//	manyfiles SLUICE NAMENODE_DIR FILES RESTARTS
+//	manyfiles SLUICE DIR FILES RESTARTS
 //
-// NAMENODE_DIR belongs to a new local cluster that is stopped, and is of no use
+// DIR holds a new local cluster of three nodes that is stopped, and is of no use
 // afterwards. The NameNode is the real daemon, and each file goes through
 // create, addBlock and complete. Only the three DataNodes are stand-ins, which
 // report every block and store none. The output is for table.awk.
@@ -34,7 +34,7 @@ func main() {
 
 func run(ctx context.Context, args []string) error {
 	if len(args) != 4 {
-		return errors.New("usage: manyfiles SLUICE NAMENODE_DIR FILES RESTARTS")
+		return errors.New("usage: manyfiles SLUICE DIR FILES RESTARTS")
 	}
 	files, err1 := strconv.Atoi(args[2])
 	restarts, err2 := strconv.Atoi(args[3])
@@ -45,7 +45,7 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	defer c.stop(syscall.SIGKILL)
+	defer c.stop(syscall.SIGTERM)
 	if err := c.start(ctx); err != nil {
 		return err
 	}

@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/sluice/sluice/blockstore/control"
-	"github.com/sluice/sluice/net/auth"
 )
 
 // A session is a stand-in's stream to the NameNode. It ignores all orders.
@@ -29,7 +27,7 @@ func (s *session) report(r *control.Report) error {
 // join registers stand-in i and reports the inventory. Heartbeats go on until
 // the connection is closed.
 func (c *cluster) join(ctx context.Context, i int) (err error) {
-	if c.conns[i], err = c.dial(auth.DataNode, fmt.Sprint("stand-in-", i)); err != nil {
+	if err := c.dial(i); err != nil {
 		return err
 	}
 	s := new(session)
