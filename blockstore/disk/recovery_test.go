@@ -28,21 +28,20 @@ func forceCheckpoint(t tester, s *Store) {
 	check(t, s.journal.checkpoint(s.index, nil))
 }
 
+// newHistory stops the clock, so that no timer adds a batch.
 func newHistory(t *testing.T) (h history) {
-	device := formatted(t, MinSize, 1)
-	s := open(t, device)
-	for id := range block.ID(4) {
-		h.batches[id] = h.end
-		check(t, put(s, id, content(uint64(id), unit)))
-		if id == 0 {
-			forceCheckpoint(t, s)
-			h.batches[0] = s.journal.super.regionOffset(s.journal.super.Region)
+	inBubble(t, func(t *testing.T, device *fake.Device, s *Store) {
+		for id := range block.ID(4) {
+			h.batches[id] = h.end
+			check(t, put(s, id, content(uint64(id), unit)))
+			if id == 0 {
+				forceCheckpoint(t, s)
+				h.batches[0] = s.journal.super.regionOffset(s.journal.super.Region)
+			}
+			h.super, h.end = s.journal.super, h.batches[0]+s.journal.end
 		}
-		s.journalMu.Lock()
-		h.super, h.end = s.journal.super, h.batches[0]+s.journal.end
-		s.journalMu.Unlock()
-	}
-	h.Device = device.Crash()
+		h.Device = device.Crash()
+	})
 	return h
 }
 
@@ -50,6 +49,15 @@ func (h history) appendBatch(payload []byte) {
 	frame := make([]byte, batchSize(int64(len(payload))))
 	batchName{h.super.LogID, h.end - h.batches[0]}.frame(frame, payload)
 	h.Poke(h.end, frame)
+}
+
+func forbidChanges(t *testing.T) func(fake.Op) error {
+	return func(op fake.Op) error {
+		if op.Kind != fake.Read && op.Kind != fake.Sync {
+			t.Errorf("a refusal changed the device: %+v", op)
+		}
+		return nil
+	}
 }
 
 func TestLogRecovery(t *testing.T) {
@@ -94,11 +102,10 @@ func TestLogRecovery(t *testing.T) {
 			h := newHistory(t)
 			tt.damage(t, h)
 			if tt.replicas == refused {
-				before := h.Peek(0, MinSize/2)
+				h.Intercept(forbidChanges(t))
 				_, err := Open(h, Options{})
-				if wantError(t, err, ErrCorrupt); !bytes.Equal(before, h.Peek(0, MinSize/2)) {
-					t.Error("the refusal changed the device")
-				}
+				h.Intercept(nil)
+				wantError(t, err, ErrCorrupt)
 				return
 			}
 			s := open(t, h)
@@ -176,12 +183,7 @@ func TestOpenRefuses(t *testing.T) {
 	} {
 		device := formatted(t, MinSize, 1)
 		damage(device)
-		device.Intercept(func(op fake.Op) error {
-			if op.Kind != fake.Read && op.Kind != fake.Sync {
-				t.Errorf("%s: yet it did %+v", want, op)
-			}
-			return nil
-		})
+		device.Intercept(forbidChanges(t))
 		if _, err := Open(device, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Open = %v, want %q", err, want)
 		}
