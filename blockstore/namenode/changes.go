@@ -41,6 +41,11 @@ func (n *NameNode) rename(ctx context.Context, call *hadoop.Call, r *hadooppb.Re
 }
 
 func (n *NameNode) rename2(ctx context.Context, call *hadoop.Call, r *hadooppb.Rename2Request) (*hadooppb.Empty, error) {
+	if r.GetToTrash() { // the trash is emptied without regard to permissions
+		if _, _, err := n.precheck(n.entryOf(call, &namespace.Delete{Path: r.GetSource(), Recursive: true})); errors.Is(err, namespace.ErrPermission) {
+			return nil, exception(err)
+		}
+	}
 	return nothing(n.change(ctx, call, &namespace.Rename2{Source: r.GetSource(), Target: r.GetTarget(), Overwrite: r.GetOverwrite()}))
 }
 

@@ -25,9 +25,9 @@ type Testimony struct {
 // Witnesses returns the live nodes to fence when b is recovered. It only reads.
 func (m *Map) Witnesses(b namespace.Block) (nodes []*Node) {
 	others := m.others[b.Slot]
-	askAll := len(m.Pipeline(b)) == 0 && len(m.writtenTo(b)) < b.Replication
+	askAll := len(m.Pipeline(b)) == 0
 	for _, n := range m.nodes {
-		if r := find(others, n); n.State == Live && (r == nil && askAll || r != nil && !r.doomed) {
+		if n.State == Live && (askAll || find(others, n) != nil) {
 			nodes = append(nodes, n)
 		}
 	}
@@ -41,21 +41,20 @@ func (m *Map) Witnesses(b namespace.Block) (nodes []*Node) {
 //	truncation                                  the length that was asked for
 //	a member that has not restarted has it      the shortest of those, or a longer finalized one
 //	otherwise, once no better node may return   the longest
-//	nobody has it, and nothing was written      zero
+//	nobody has it, and it is a new block        zero
 func (m *Map) Verdict(b namespace.Block, testimonies []Testimony) (length int64, nodes []*Node, err error) {
 	pipeline := m.Pipeline(b)
 	usable := m.usable(b, pipeline, testimonies)
 	switch {
 	case len(usable) == 0:
-		return 0, nil, m.checkNeverWritten(b, pipeline, testimonies)
+		return 0, nil, m.checkNeverSynced(b, pipeline, testimonies)
 	case b.State == namespace.BlockTruncating:
 		length = b.Length
 	default:
 		var certain bool
-		if length, certain = acknowledged(usable, len(pipeline) > 0); !certain {
-			if _, expected := m.silent(pipeline, testimonies); len(expected) > 0 && len(usable) < b.Replication {
-				return 0, nil, awaiting(expected)
-			}
+		length, certain = acknowledged(b, usable, len(pipeline) > 0)
+		if _, expected := m.silent(pipeline, testimonies); !certain && len(expected) > 0 {
+			return 0, nil, awaiting(expected)
 		}
 	}
 	for _, t := range usable {
@@ -69,8 +68,16 @@ func (m *Map) Verdict(b namespace.Block, testimonies []Testimony) (length int64,
 // usable returns the replicas that the writer has not left behind.
 func (m *Map) usable(b namespace.Block, pipeline []*Node, testimonies []Testimony) []Testimony {
 	usable := slices.DeleteFunc(slices.Clone(testimonies), func(t Testimony) bool {
-		outsider := len(pipeline) > 0 && !slices.Contains(pipeline, t.Node) && b.State != namespace.BlockTruncating
-		return t.ID == 0 || outsider || t.Generation < b.Generation || t.Length < b.Length
+		r := find(m.others[b.Slot], t.Node)
+		switch {
+		case t.ID == 0 || r != nil && r.doomed || t.Generation < b.Generation || t.Length < b.ReopenedAt:
+			return true
+		case b.State == namespace.BlockTruncating:
+			return t.Length < b.Length
+		case len(pipeline) > 0:
+			return !slices.Contains(pipeline, t.Node)
+		}
+		return t.Finalized && t.Generation == b.Generation && t.Length < b.Length // it missed an append
 	})
 	sound := slices.DeleteFunc(slices.Clone(usable), func(t Testimony) bool {
 		r := find(m.others[b.Slot], t.Node)
@@ -84,7 +91,7 @@ func (m *Map) usable(b namespace.Block, pipeline []*Node, testimonies []Testimon
 
 // acknowledged returns a length, and whether it is certain to cover every byte
 // that was acknowledged. Where it can, it takes one that keeps all the replicas.
-func acknowledged(replicas []Testimony, members bool) (length int64, certain bool) {
+func acknowledged(b namespace.Block, replicas []Testimony, members bool) (length int64, certain bool) {
 	var longest, finalized int64
 	shortest := int64(namespace.MaxFileLength)
 	for _, t := range replicas {
@@ -93,7 +100,7 @@ func acknowledged(replicas []Testimony, members bool) (length int64, certain boo
 			finalized = max(finalized, t.Length)
 		}
 		// A finalized replica that is not known to be a member may have missed an append.
-		if !t.Restarted && (members || !t.Finalized) {
+		if !t.Restarted && t.Length >= b.Length && (members || !t.Finalized) {
 			shortest, certain = min(shortest, t.Length), true
 		}
 	}
@@ -119,8 +126,8 @@ func (m *Map) silent(pipeline []*Node, testimonies []Testimony) (all, expected [
 	return all, expected
 }
 
-// checkNeverWritten returns nil if a block that nobody has can be dropped.
-func (m *Map) checkNeverWritten(b namespace.Block, pipeline []*Node, testimonies []Testimony) error {
+// checkNeverSynced returns nil if a block that nobody has can be dropped.
+func (m *Map) checkNeverSynced(b namespace.Block, pipeline []*Node, testimonies []Testimony) error {
 	silent, expected := m.silent(pipeline, testimonies)
 	width := len(pipeline)
 	if width == 0 {
@@ -131,7 +138,7 @@ func (m *Map) checkNeverWritten(b namespace.Block, pipeline []*Node, testimonies
 		return awaiting(expected)
 	case len(silent) > 0 && len(silent) >= width: // the whole pipeline may be among them
 		return awaiting(silent)
-	case b.Length > 0 || len(testimonies) == 0:
+	case b.ReopenedAt > 0 || b.State == namespace.BlockTruncating || len(testimonies) == 0:
 		return errors.New("no DataNode has all that was written to it; bring back one that had it, or delete the file")
 	}
 	return nil
