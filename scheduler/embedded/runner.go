@@ -216,7 +216,7 @@ func (r *runner) commit(ctx context.Context, w *worker) error {
 		width := max(5, len(strconv.Itoa(r.job.Graph.Stages[attempt.Stage].Tasks-1)))
 		name := fmt.Sprintf("%s%0*d", r.job.FilePrefix, width, attempt.Task)
 		if err := file.FS.Rename(ctx, file.Name, r.staged.Path.Join(name).Name, false); err != nil {
-			return err
+			return fmt.Errorf("add %s to output %s: %w", name, r.job.Output, direct.Cause(err))
 		}
 	}
 	r.payloads[attempt.Stage][attempt.Task] = w.result.Payload
