@@ -32,6 +32,7 @@ memory_mib() { numfmt --from=iec --to-unit=1048576 "${1^^}"; }
 make_scratch() {
 	SCRATCH=$(mktemp -d "${TMPDIR:-/var/tmp}/peer.XXXXXX")
 	trap 'remove_clusters; rm -rf "$SCRATCH"; [[ -z $CGROUP ]] || rmdir "$CGROUP"' EXIT
+	trap 'exit 130' INT # or a child that handles Ctrl-C would count as one failed run
 }
 
 remove_cluster() {
