@@ -124,7 +124,7 @@ func (g *Gate) VerifyClaim(conn net.Conn, claimed string) error {
 	case g.Trusted.Contains(e.remote.Addr()):
 		return nil
 	case !e.onOneHost():
-		return fmt.Errorf("nothing proves that the client at %v is the user %q; %s, or add its network to the server's trusted_networks", e.remote.Addr(), claimed, tokenAdvice)
+		return fmt.Errorf("nothing proves that the client at %v is the user %q; %s, or add its network to the NameNode's trusted_networks", e.remote.Addr(), claimed, tokenAdvice)
 	}
 	uid, err := peerOwner(conn)
 	if err != nil {

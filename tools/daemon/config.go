@@ -28,23 +28,19 @@ var Loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 type Common struct {
 	Listen            Address       `toml:"listen"`
 	PIDFile           string        `toml:"pid_file"`
-	TrustedNetworks   auth.Networks `toml:"trusted_networks"`
 	PlaintextNetworks auth.Networks `toml:"plaintext_networks"`
-}
-
-func (c Common) gate(identity *auth.Identity) *auth.Gate {
-	return &auth.Gate{Identity: identity, Trusted: c.TrustedNetworks, Plaintext: c.PlaintextNetworks}
 }
 
 // NameNodeConfig is a NameNode's TOML file.
 type NameNodeConfig struct {
 	Common
-	ControlListen Address           `toml:"control_listen"`
-	Dir           string            `toml:"dir"`
-	AuthorityDir  string            `toml:"authority_dir"`
-	BlockSize     quantity.Size     `toml:"block_size"`
-	Replication   int               `toml:"replication"`
-	TrashInterval quantity.Duration `toml:"trash_interval"`
+	ControlListen   Address           `toml:"control_listen"`
+	Dir             string            `toml:"dir"`
+	AuthorityDir    string            `toml:"authority_dir"`
+	BlockSize       quantity.Size     `toml:"block_size"`
+	Replication     int               `toml:"replication"`
+	TrashInterval   quantity.Duration `toml:"trash_interval"`
+	TrustedNetworks auth.Networks     `toml:"trusted_networks"`
 }
 
 // LoadNameNode reads and checks a file, fills in the defaults, and makes its

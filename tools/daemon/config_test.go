@@ -25,7 +25,6 @@ identity = "keys/node.pem"
 pid_file = "/run/pid"
 rack = "r1/"
 pipeline = "TCP"
-trusted_networks = ["192.0.2.0/24"]
 plaintext_networks = ["2001:db8::/32"]
 
 [[disk]]
@@ -55,10 +54,7 @@ func TestEveryKeyOfADataNode(t *testing.T) {
 		t.Chdir(filepath.Dir(path))
 		got, err := LoadDataNode(filepath.Base(path))
 		want := &DataNodeConfig{
-			Common: Common{
-				address("0.0.0.0:1"), "/run/pid",
-				auth.Networks{netip.MustParsePrefix("192.0.2.0/24")}, auth.Networks{netip.MustParsePrefix("2001:db8::/32")},
-			},
+			Common:    Common{address("0.0.0.0:1"), "/run/pid", auth.Networks{netip.MustParsePrefix("2001:db8::/32")}},
 			IPCListen: address("[::1]:2"), Advertise: netip.MustParseAddr("192.0.2.1"), HostName: "dn1", NameNode: "nn:3",
 			Identity: filepath.Join(path, "../keys/node.pem"), Rack: "/r1", Pipeline: TCP,
 			Disks: []DiskConfig{{filepath.Join(path, "../../d1.img"), 1.5e9}, {"/dev/sdz", 1000}},

@@ -34,7 +34,8 @@ func RunNameNode(ctx context.Context, configFile string, logger *slog.Logger) er
 			return err
 		}
 		node, err := namenode.Open(namenode.Options{
-			Dir: c.Dir, Authority: authority, Gate: c.gate(identity), Logger: logger,
+			Dir: c.Dir, Authority: authority, Logger: logger,
+			Gate:      &auth.Gate{Identity: identity, Trusted: c.TrustedNetworks, Plaintext: c.PlaintextNetworks},
 			BlockSize: int64(c.BlockSize), Replication: c.Replication,
 			TrashInterval: cmp.Or(c.TrashInterval.Duration, -1), // in the file, 0 means off
 		})
@@ -58,7 +59,10 @@ func RunDataNode(ctx context.Context, configFile string, logger *slog.Logger) er
 		} else if identity.Role != auth.DataNode {
 			return fmt.Errorf("identity: %s belongs to the %v, not to a datanode", c.Identity, identity)
 		}
-		options := datanode.Options{NameNode: c.NameNode, Gate: c.gate(identity), HostName: c.HostName, Rack: c.Rack, Logger: logger}
+		options := datanode.Options{
+			NameNode: c.NameNode, HostName: c.HostName, Rack: c.Rack, Logger: logger,
+			Gate: &auth.Gate{Identity: identity, Plaintext: c.PlaintextNetworks},
+		}
 		if c.Advertise.IsValid() {
 			options.IP = c.Advertise.String()
 		}

@@ -1,13 +1,13 @@
 package daemon
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"os"
-	"syscall"
+
+	"github.com/sluice/sluice/blockstore/datanode"
 )
 
 // A Port is an address that a daemon listens on.
@@ -38,31 +38,15 @@ type Socket struct {
 
 // Bind takes the port, or any free one if its number is 0.
 func (p Port) Bind() (s Socket, err error) {
-	for range 100 { // the number that was free for TCP may be taken for UDP
-		if s, err = p.bind(); p.Address.Port() != 0 || !errors.Is(err, syscall.EADDRINUSE) {
-			break
-		}
+	if p.UDP {
+		s.tcp, s.udp, err = datanode.ListenTransfer(p.Address.String())
+	} else {
+		s.tcp, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(p.Address))
 	}
 	if err != nil {
 		return Socket{}, fmt.Errorf("%w; give %s another address", err, p.Key)
 	}
 	return s, nil
-}
-
-func (p Port) bind() (s Socket, err error) {
-	var config net.ListenConfig
-	config.SetMultipathTCP(false) // a connection must have one pair of addresses, by which it is admitted
-	listener, err := config.Listen(context.Background(), "tcp", p.Address.String())
-	if err != nil {
-		return s, err
-	}
-	s.tcp = listener.(*net.TCPListener)
-	if p.UDP {
-		if s.udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(p.Address.Addr(), s.Number()))); err != nil {
-			s.Close()
-		}
-	}
-	return s, err
 }
 
 // Number returns the number of the port.

@@ -3,7 +3,7 @@
 // All of a cluster is in one directory under [blockstore.Home]:
 //
 //	cluster/ca.pem
-//	cluster/namenode/    config.toml, log, pid, authority.pem, namespace/
+//	cluster/namenode/    config.toml, log, pid, uri, authority.pem, namespace/
 //	cluster/datanode-N/  config.toml, log, pid, identity.pem, disk-N.img
 //
 // The configuration files are the only record of its shape, and users may edit

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/tools/daemon"
 )
 
-// newMarker is there until the cluster has its first directories and a profile.
+// newMarker is there until the cluster has its first directories.
 const newMarker = "new"
 
 const nameNodeTemplate = `# After a change, run 'sluice cluster stop' and 'sluice cluster start'.

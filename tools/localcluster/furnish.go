@@ -13,14 +13,22 @@ import (
 	"github.com/sluice/sluice/net/auth"
 )
 
-func (c *Cluster) isNew() bool {
-	_, err := os.Lstat(filepath.Join(c.dir, newMarker))
-	return err == nil
+// uriFile holds where the NameNode last was, to tell a profile that has fallen
+// behind from one that the user has pointed elsewhere.
+const uriFile = "uri"
+
+// announce makes the cluster the client's default, unless the user has chosen
+// another.
+func (c *Cluster) announce(uri string) error {
+	record := c.nameNode().path(uriFile)
+	last, _ := os.ReadFile(record) // a new cluster has none
+	if err := c.updateProfile(string(last), uri); err != nil || string(last) == uri {
+		return err
+	}
+	return auth.WritePrivate(record, []byte(uri))
 }
 
-// updateProfile makes the cluster the client's default, unless the user has
-// chosen another. The NameNode was last at oldURI.
-func (c *Cluster) updateProfile(oldURI, uri string) error {
+func (c *Cluster) updateProfile(lastURI, uri string) error {
 	ca := filepath.Join(clusterDir, caFile)
 	profile, err := blockstore.LoadProfile()
 	if errors.Is(err, blockstore.ErrNoProfile) {
@@ -29,10 +37,9 @@ func (c *Cluster) updateProfile(oldURI, uri string) error {
 		return err
 	}
 	address, _ := blockstore.Address(profile.NameNode) // LoadProfile has checked it
-	ours := profile.CAFile == filepath.Join(blockstore.Home(), ca)
 	switch named := "hdfs://" + address; {
 	case named == uri:
-	case ours && (named == oldURI || c.isNew()):
+	case named == lastURI, lastURI == "" && profile.CAFile == filepath.Join(blockstore.Home(), ca): // or a removed cluster's
 		return setKeys(blockstore.ProfilePath(), map[string]string{"namenode": uri})
 	default:
 		c.notifyf("%s names %s, and is left alone; to use this cluster, write namenode = %q there, or pass --cluster", blockstore.ProfilePath(), named, uri)
@@ -42,7 +49,8 @@ func (c *Cluster) updateProfile(oldURI, uri string) error {
 
 // furnish gives a new cluster /tmp and the user's home directory.
 func (c *Cluster) furnish(ctx context.Context, l layout) error {
-	if !c.isNew() {
+	marker := filepath.Join(c.dir, newMarker)
+	if _, err := os.Lstat(marker); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	owner := auth.ProcessUser()
@@ -60,5 +68,5 @@ func (c *Cluster) furnish(ctx context.Context, l layout) error {
 	); err != nil {
 		return fmt.Errorf("make the new cluster's directories: %w", err)
 	}
-	return os.Remove(filepath.Join(c.dir, newMarker))
+	return os.Remove(marker)
 }

@@ -174,7 +174,6 @@ func (s *startup) launchNameNode(ctx context.Context) error {
 	if err != nil || !down && s.operator != nil {
 		return err
 	}
-	before := s.layout
 	if down {
 		if s.children[m], err = s.launch(m, s.layout.nameNode.Ports(), s.lock); err != nil {
 			return err
@@ -183,7 +182,7 @@ func (s *startup) launchNameNode(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := errors.Join(s.updateProfile(before.uri(), s.layout.uri()), s.followNameNode(ctx)); err != nil {
+	if err := errors.Join(s.announce(s.layout.uri()), s.followNameNode(ctx)); err != nil {
 		return err
 	}
 	s.hangUp()

@@ -163,7 +163,7 @@ func TestTokensAndSecrets(t *testing.T) {
 	c := startCluster(t, "--nodes 2")
 	secrets := []string{"PRIVATE KEY"}
 	addSecret := func(b []byte) {
-		secrets = append(secrets, string(b), hex.EncodeToString(b), base64.RawStdEncoding.EncodeToString(b), fmt.Sprint(b))
+		secrets = append(secrets, string(b), hex.EncodeToString(b), base64.RawStdEncoding.EncodeToString(b), fmt.Sprintf("%d", b))
 	}
 	holder := func(file, flags string) cluster {
 		text := c.output("token issue ann " + flags)
