@@ -34,10 +34,14 @@ func (s *contents) slotsBackward(file node) iter.Seq[Slot] {
 	}
 }
 
-func (s *State) hashBlock(slot uint32) uint64 { return s.mix(uint64(s.blocks.Get(slot).id)) }
+// hashID gives a run of IDs a run of buckets. Block reports come in order of ID,
+// and would otherwise miss the cache several times for each replica.
+func (s *State) hashID(id block.ID) uint64 { return s.mix(uint64(id)>>8) + uint64(id)&0xff }
+
+func (s *State) hashBlock(slot uint32) uint64 { return s.hashID(s.blocks.Get(slot).id) }
 
 func (s *State) slotOf(id block.ID) Slot {
-	slot := s.blocksByID.First(s.mix(uint64(id)))
+	slot := s.blocksByID.First(s.hashID(id))
 	for slot != 0 && s.blocks.Get(slot).id != id {
 		slot = s.blocksByID.Next(slot)
 	}
