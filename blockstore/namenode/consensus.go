@@ -34,7 +34,7 @@ func raftConfig(logger hclog.Logger) *raft.Config {
 	c := raft.DefaultConfig()
 	c.LocalID, c.Logger, c.NoLegacyTelemetry = voterID, logger, true
 	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = 2*raftTimeout, 2*raftTimeout, raftTimeout
-	c.BatchApplyCh, c.MaxAppendEntries = true, 512
+	c.BatchApplyCh, c.MaxAppendEntries = true, 128
 	c.SnapshotInterval, c.SnapshotThreshold, c.TrailingLogs = time.Hour, math.MaxUint64, 0 // see takeSnapshots
 	return c
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"os"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -21,7 +22,8 @@ import (
 // controlServer answers DataNodes and operators.
 type controlServer struct {
 	control.UnimplementedControlServer
-	n *NameNode
+	n         *NameNode
+	receivers *sync.WaitGroup
 }
 
 func (n *NameNode) serveControl(ctx context.Context, listener net.Listener) error {
@@ -31,7 +33,9 @@ func (n *NameNode) serveControl(ctx context.Context, listener net.Listener) erro
 		// Fixed windows spare each small report a ping that would measure the link.
 		grpc.StaticStreamWindowSize(4<<20), grpc.StaticConnWindowSize(4<<20),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second}))
-	control.RegisterControlServer(server, controlServer{n: n})
+	var receivers sync.WaitGroup
+	defer receivers.Wait()
+	control.RegisterControlServer(server, controlServer{n: n, receivers: &receivers})
 	defer server.Stop()
 	defer context.AfterFunc(ctx, server.Stop)()
 	if err := server.Serve(listener); ctx.Err() == nil {
@@ -72,5 +76,5 @@ func (c controlServer) Join(stream control.Control_JoinServer) error {
 	if err != nil {
 		return err
 	}
-	return newSession(c.n, id, stream).run()
+	return newSession(c.n, id, stream).run(c.receivers)
 }

@@ -128,10 +128,10 @@ func TestTrashIsKeptForItsInterval(t *testing.T) {
 	r.do("mkdirs", directory("/t/Current/f"))
 	noon := time.Date(2030, 1, 2, 12, 0, 0, 0, time.Local)
 	for _, tt := range []struct {
-		hours time.Duration
+		hours int
 		want  string
 	}{{0, "[300102120000]"}, {23, "[300102120000]"}, {25, "[]"}} {
-		check(t, r.node.turnTrash("/t", noon.Add(tt.hours*time.Hour)))
+		check(t, r.node.turnTrash("/t", noon.Add(time.Duration(tt.hours)*time.Hour)))
 		same(t, "checkpoints", fmt.Sprint(r.node.namesIn("/t")), tt.want)
 	}
 }

@@ -123,7 +123,7 @@ func (n *NameNode) attemptRecovery(ctx context.Context, id namespace.FileID, fil
 	}
 	r.mu.Unlock()
 	r.due.raise()
-	n.arrivals.announce([]control.Held{{Replica: block.Replica{ID: b.ID, Finalized: true}}})
+	n.arrivals.announce(b.ID)
 }
 
 // recoverBlock fences a file's last block on its nodes, settles the replicas at

@@ -2,8 +2,6 @@ package namenode
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -20,6 +18,7 @@ type session struct {
 	stream control.Control_JoinServer
 	ctx    context.Context // ends with the session
 	cancel context.CancelCauseFunc
+	ended  sync.Once
 	node   *datanode // guarded by n.mu; nil before the welcome
 
 	welcomed                       chan struct{}
@@ -41,10 +40,9 @@ func newSession(n *NameNode, id string, stream control.Control_JoinServer) *sess
 	return s
 }
 
-func (s *session) run() error {
-	// Only returning ends a Recv, so this goroutine cannot be waited for. It
-	// touches nothing once the session has ended.
-	go func() { s.end(s.receive()) }()
+// run leaves a goroutine in receivers, because only its return ends a Recv.
+func (s *session) run(receivers *sync.WaitGroup) error {
+	receivers.Go(func() { s.end(s.receive()) })
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	select {
@@ -60,20 +58,21 @@ func (s *session) run() error {
 
 // end may be called more than once. The first cause counts.
 func (s *session) end(cause error) {
-	n := s.n
-	n.mu.Lock()
-	s.cancel(cause)
-	d := s.node
-	current := d != nil && d.session == s
-	if current {
-		d.session, d.left = nil, time.Now()
-		n.blocks.Leave(d.Node)
-	}
-	n.unlock()
-	if current {
-		n.arrivals.announceAll()
-		n.log.Info("a DataNode has left", "datanode", s.id, "reason", status.Convert(cause).Message())
-	}
+	s.ended.Do(func() {
+		n := s.n
+		n.mu.Lock()
+		s.cancel(cause)
+		d := s.node
+		if d != nil {
+			d.session, d.left = nil, time.Now()
+			n.blocks.Leave(d.Node)
+		}
+		n.unlock()
+		if d != nil {
+			n.arrivals.announceAll()
+			n.log.Info("a DataNode has left", "datanode", s.id, "reason", status.Convert(cause).Message())
+		}
+	})
 }
 
 // update runs f under the write lock, unless the session has ended.
@@ -191,7 +190,7 @@ func (s *session) takeReport(report *control.Report) error {
 		}
 		replicas = node.Replicas
 	})
-	n.arrivals.announce(held)
+	n.arrivals.announceFinalized(held)
 	if report.CompletesInventory && s.ctx.Err() == nil {
 		n.log.Info("a DataNode has joined", "datanode", s.id, "replicas", replicas)
 		n.safeMode.noteJoin()
@@ -199,67 +198,4 @@ func (s *session) takeReport(report *control.Report) error {
 		n.recoveries.hurry()
 	}
 	return nil
-}
-
-func (s *session) send() error {
-	order := &control.Order{Body: &control.Order_Welcome{Welcome: &control.Welcome{ClusterId: s.n.clusterID, BlockTokenKey: s.n.blockKey}}}
-	for {
-		if err := s.stream.Send(order); err != nil {
-			return err
-		}
-		select {
-		case order = <-s.orders:
-		case <-s.peersChanged:
-			order = &control.Order{Body: &control.Order_Peers{Peers: s.n.peers()}}
-		case <-s.ctx.Done():
-			return context.Cause(s.ctx)
-		}
-	}
-}
-
-// peers includes the nodes that are away: a pipeline that names one should fail
-// at once on dialling it, and not wait to hear of it.
-func (n *NameNode) peers() *control.Peers {
-	n.mu.RLock()
-	defer n.mu.RUnlock()
-	peers := &control.Peers{Nodes: map[string]*control.Location{}}
-	for id, d := range n.datanodes {
-		peers.Nodes[id] = d.location
-	}
-	return peers
-}
-
-var errLeft = errors.New("it is not connected")
-
-// ask gives the node an order, and waits for its outcome. The session may be nil.
-func (s *session) ask(ctx context.Context, order *control.Order) (*control.ReplicaState, error) {
-	if s == nil {
-		return nil, errLeft
-	}
-	answered := make(chan *control.Outcome, 1)
-	s.mu.Lock()
-	s.lastOrder++
-	order.Id = s.lastOrder
-	s.pending[order.Id] = answered
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.pending, order.Id)
-	}()
-	for unsent := s.orders; ; {
-		select {
-		case unsent <- order:
-			unsent = nil
-		case outcome := <-answered:
-			if outcome.Error != "" {
-				return nil, errors.New(outcome.Error)
-			}
-			return outcome.Replica, nil
-		case <-s.ctx.Done():
-			return nil, errLeft
-		case <-ctx.Done():
-			return nil, fmt.Errorf("it has not answered: %w", context.Cause(ctx))
-		}
-	}
 }

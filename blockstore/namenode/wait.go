@@ -76,14 +76,24 @@ func (a *arrivals) unwatch(id block.ID, s signal) {
 	}
 }
 
-func (a *arrivals) announce(replicas []control.Held) {
+func (a *arrivals) announce(id block.ID) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	raiseAll(a.waiters[id])
+}
+
+func raiseAll(signals []signal) {
+	for _, s := range signals {
+		s.raise()
+	}
+}
+
+func (a *arrivals) announceFinalized(replicas []control.Held) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, replica := range replicas {
 		if replica.Finalized {
-			for _, s := range a.waiters[replica.ID] {
-				s.raise()
-			}
+			raiseAll(a.waiters[replica.ID])
 		}
 	}
 }
@@ -92,8 +102,6 @@ func (a *arrivals) announceAll() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, waiters := range a.waiters {
-		for _, s := range waiters {
-			s.raise()
-		}
+		raiseAll(waiters)
 	}
 }

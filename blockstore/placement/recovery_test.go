@@ -43,11 +43,11 @@ func TestVerdict(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			w := newWorld(t, "aaa")
-			b := w.begin("/f", 3, w.nodes...)
+			w.begin("/f", 3, w.nodes...)
 			if tt.setting&appended != 0 {
 				w.write("/f", 3, w.nodes...)
 				w.Leave(w.nodes[2])
-				b = w.apply(&namespace.Append{Path: "/f", Holder: "w"}).Block
+				w.apply(&namespace.Append{Path: "/f", Holder: "w"})
 			}
 			if tt.setting&flushed != 0 {
 				w.apply(&namespace.Fsync{File: namespace.FileRef{Path: "/f"}, Holder: "w", LastBlockLength: 150})
@@ -55,7 +55,7 @@ func TestVerdict(t *testing.T) {
 			if tt.setting&restarted != 0 {
 				w.restart()
 			}
-			b = w.apply(&namespace.BeginRecovery{File: namespace.FileRef{Path: "/f"}}).Block
+			b := w.apply(&namespace.BeginRecovery{File: namespace.FileRef{Path: "/f"}}).Block
 			var testimonies []Testimony
 			for i, says := range strings.Split(tt.says, ", ") {
 				var state string
