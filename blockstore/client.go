@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -139,6 +140,8 @@ type Defaults struct {
 	Replication   int
 	Checksum      checksum.Kind
 	TrashInterval time.Duration // zero if the cluster keeps no trash
+
+	encrypted bool // DataNodes expect HDFS's own encryption
 }
 
 // Defaults returns the cluster's settings, overridden by the client's [Options].
@@ -157,12 +160,34 @@ func (c *Client) Defaults(ctx context.Context) (Defaults, error) {
 		Replication:   cmp.Or(c.preferred.Replication, int(theirs.GetReplication())),
 		Checksum:      cmp.Or(c.preferred.Checksum, checksum.Kind(theirs.GetChecksum())),
 		TrashInterval: time.Duration(theirs.GetTrashMinutes()) * time.Minute,
+		encrypted:     theirs.GetEncryptTransfers(),
 	}
 	if !defaults.Checksum.IsCRC() {
 		defaults.Checksum = checksum.CRC32C
 	}
 	c.defaults.Store(&defaults)
 	return defaults, nil
+}
+
+var errEncrypted = fmt.Errorf("this HDFS sets dfs.encrypt.data.transfer, which only Hadoop's own clients can use: %w", errors.ErrUnsupported)
+
+// writeDefaults is Defaults, but fails if DataNodes would only hang up.
+func (c *Client) writeDefaults(ctx context.Context) (Defaults, error) {
+	defaults, err := c.Defaults(ctx)
+	if defaults.encrypted {
+		err = errEncrypted
+	}
+	return defaults, err
+}
+
+// explainRead looks for a better reason for a failed read, so that good ones need not ask.
+func (c *Client) explainRead(ctx context.Context, err error) error {
+	if errors.As(err, new(remote.NodeErrors)) && !errors.Is(err, ErrUnreachable) {
+		if defaults, _ := c.Defaults(ctx); defaults.encrypted {
+			return errEncrypted
+		}
+	}
+	return err
 }
 
 // Space is the room on the whole cluster's disks, in bytes.

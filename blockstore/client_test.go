@@ -154,3 +154,14 @@ func TestAnAbsentNameNodeFailsTheFirstCall(t *testing.T) {
 		t.Errorf("%v is not ErrUnreachable", err)
 	}
 }
+
+func TestEncryptedTransfersAreRefusedByName(t *testing.T) {
+	t.Parallel()
+	cluster := clustertest.Start(t, clustertest.Options{Nodes: 1})
+	check(t, cluster.Client().WriteFile(t.Context(), "/f", []byte("x"), blockstore.CreateOptions{}))
+	cluster.StopNode(0) // much as a node that hangs up on plain text
+	tap := startTap(t, cluster.Address)
+	tap.encrypted.Store(true)
+	expectMentions(t, errorOf(tap.dial(5*time.Second).ReadFile(t.Context(), "/f")), "dfs.encrypt.data.transfer")
+	expectMentions(t, tap.dial(0).WriteFile(t.Context(), "/g", nil, blockstore.CreateOptions{}), "dfs.encrypt.data.transfer")
+}

@@ -11,6 +11,7 @@
 // [Writer.Sync] or [Writer.Close] has returned nil. Readers and writers outlive
 // the loss of a DataNode as long as one replica is left.
 //
-// A Client and [File.ReadAt] are safe for concurrent use. The other methods of a
-// [File], and those of a [Writer], are not.
+// A Client is safe for concurrent use, as are [File.ReadAt], [File.Section],
+// [File.Scan] and [Writer.Abort]. The other methods of a [File], a [Reader] or
+// a [Writer] are not.
 package blockstore

@@ -45,9 +45,9 @@ func TestRecoveringALeaseKeepsWhatWasFlushedAndFencesTheWriter(t *testing.T) {
 
 func TestAnIdleWriterKeepsItsLeaseAndMendsItsPipeline(t *testing.T) {
 	t.Parallel()
-	cluster := clustertest.Start(t, clustertest.Options{})
+	cluster := startInMemory(t, 3)
 	tap := startTap(t, cluster.Address)
-	client := tap.dial(1500 * time.Millisecond)
+	client := tap.dial(2 * time.Second)
 	w, err := client.Create(t.Context(), "/f", blockstore.CreateOptions{})
 	check(t, err)
 	_, _ = w.Write([]byte("idle"))

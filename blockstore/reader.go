@@ -80,7 +80,10 @@ func (r *Reader) Read(p []byte) (total int, err error) {
 		n, err = r.current.Read(p[total:])
 		total, r.pos = total+n, r.pos+int64(n)
 	}
-	return total, pathError("read", r.file.name, err)
+	if err != nil {
+		err = pathError("read", r.file.name, r.file.client.explainRead(r.file.ctx, err))
+	}
+	return total, err
 }
 
 // prepare sees to it that current has bytes left, and that next is on its way in time.

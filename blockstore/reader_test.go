@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"sync"
 	"testing"
 	"testing/fstest"
@@ -72,7 +71,7 @@ func TestConcurrentReadsShareAFewConnections(t *testing.T) {
 
 func TestAReadMovesOnFromAReplicaThatFails(t *testing.T) {
 	t.Parallel()
-	cluster := clustertest.Start(t, clustertest.Options{})
+	cluster := startInMemory(t, 3)
 	data := noise(1, 3<<20)
 	for name, tt := range map[string]struct {
 		mishap  mishap
@@ -81,7 +80,7 @@ func TestAReadMovesOnFromAReplicaThatFails(t *testing.T) {
 	}{
 		"it hangs up at once":          {cut, 0, 0},
 		"it hangs up in a packet":      {after(1_500_000, cut), 0, 0},
-		"it falls silent":              {after(1_500_000, stall), time.Second, 0},
+		"it falls silent":              {after(1_500_000, stall), 2 * time.Second, 0},
 		"a byte is changed on the way": {after(1_500_000, flip), 0, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -89,7 +88,7 @@ func TestAReadMovesOnFromAReplicaThatFails(t *testing.T) {
 			check(t, cluster.Client().WriteFile(t.Context(), t.Name(), data, blockstore.CreateOptions{}))
 			tap := startTap(t, cluster.Address)
 			client := tap.dial(tt.timeout)
-			awaitReplicas(t, client, t.Name(), 3)
+			awaitReplicas(t, client, t.Name())
 			connections := make(chan (<-chan struct{}), 1)
 			tap.once("getBlockLocations", func(located *hadooppb.LocatedBlock) { connections <- detour(t, located.Nodes[0], pass, tt.mishap) })
 			f, err := client.Open(t.Context(), t.Name())
@@ -158,7 +157,7 @@ func TestDamagedBytesAreNeverReturned(t *testing.T) {
 	t.Run("replicas with different flaws make one whole", func(t *testing.T) {
 		data := noise(1, 400_000)
 		check(t, client.WriteFile(t.Context(), "/pieced", data, options))
-		awaitReplicas(t, client, "/pieced", 3)
+		awaitReplicas(t, client, "/pieced")
 		for i, node := range cluster.Nodes {
 			damage(t, node, data[(i+1)*102_400:][:32])
 		}
@@ -169,7 +168,7 @@ func TestDamagedBytesAreNeverReturned(t *testing.T) {
 		const flaw = 204_800
 		data := noise(2, 400_000)
 		check(t, client.WriteFile(t.Context(), "/lost", data, options))
-		awaitReplicas(t, client, "/lost", 3)
+		awaitReplicas(t, client, "/lost")
 		var reasons []string
 		for _, node := range cluster.Nodes {
 			damage(t, node, data[flaw:][:32])
@@ -188,11 +187,32 @@ func TestDamagedBytesAreNeverReturned(t *testing.T) {
 		_, err = f.ReadAt(got[:100], flaw+512)
 		check(t, err)
 		equal(t, got[:100], data[flaw+512:][:100])
-		blocks, err := client.Blocks(t.Context(), "/lost")
-		if check(t, err); !slices.ContainsFunc(blocks, func(b blockstore.Block) bool { return b.Corrupt }) {
-			t.Errorf("the NameNode was not told: %+v", blocks)
+		eventually(t, "the nodes have confirmed the reports", func() bool {
+			blocks, err := client.Blocks(t.Context(), "/lost")
+			check(t, err)
+			return blocks[0].Corrupt
+		})
+	})
+}
+
+func TestABlockThatNoNodeHasHeardOfIsEmpty(t *testing.T) {
+	t.Parallel()
+	cluster := clustertest.Start(t, clustertest.Options{Nodes: 2})
+	tap, reader, data := startTap(t, cluster.Address), cluster.Client(), noise(1, 600)
+	w, err := tap.dial(0).Create(t.Context(), "/f", blockstore.CreateOptions{BlockSize: 512})
+	check(t, err)
+	_, _ = w.Write(data[:512])
+	check(t, w.Flush())
+	seen := make(chan []byte, 1)
+	tap.once("addBlock", func(*hadooppb.LocatedBlock) {
+		got, err := reader.ReadFile(t.Context(), "/f")
+		if seen <- got; err != nil {
+			t.Error(err)
 		}
 	})
+	_, _ = w.Write(data[512:])
+	check(t, w.Close())
+	equal(t, <-seen, data[:512])
 }
 
 func TestAListedFileOpensWithoutTheNameNode(t *testing.T) {

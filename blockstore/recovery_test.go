@@ -100,7 +100,7 @@ var stages = []struct {
 		w.create()
 		w.add(777)
 		check(w, w.writer.Close())
-		awaitReplicas(w.T, w.client, w.Name(), 3)
+		awaitReplicas(w.T, w.client, w.Name())
 		w.aim("append", true)
 		var err error
 		w.writer, err = w.client.Append(w.Context(), w.Name())
@@ -152,29 +152,29 @@ func (w *write) expectReplicas(want int) {
 		return len(nodes) >= want
 	})
 	for _, node := range nodes {
-		w.tap.once("getBlockLocations", func(located *hadooppb.LocatedBlock) { preferNode(located, node.ID) })
-		before := w.tap.count("reportBadBlocks")
+		w.tap.once("getBlockLocations", func(located *hadooppb.LocatedBlock) { keepOnly(located, node.ID) })
+		before := w.tap.count("getBlockLocations")
 		expectFile(w.T, w.client, w.Name(), w.data)
-		if w.tap.count("reportBadBlocks") > before {
-			w.Fatalf("the replica on %s is damaged", node.ID)
+		if w.tap.count("getBlockLocations") > before+1 {
+			w.Fatalf("the replica on %s could not be read", node.ID)
 		}
 	}
 }
 
-// preferNode leaves a block with one location.
-func preferNode(located *hadooppb.LocatedBlock, id string) {
+// keepOnly leaves a block with one location.
+func keepOnly(located *hadooppb.LocatedBlock, id string) {
 	located.Nodes = slices.DeleteFunc(located.Nodes, func(node *hadooppb.Node) bool { return node.Id.GetUuid() != id })
 }
 
 func TestAWriteLeavesAHeadThatMisbehaves(t *testing.T) {
 	t.Parallel()
-	cluster := clustertest.Start(t, clustertest.Options{})
+	cluster := startInMemory(t, 3)
 	for name, tt := range map[string]struct {
 		size    int
 		mishap  mishap
 		timeout time.Duration
 	}{
-		"it falls silent":               {12 << 20, after(2<<20, stall), time.Second},
+		"it falls silent":               {12 << 20, after(2<<20, stall), 2 * time.Second},
 		"a byte is changed on the way":  {2 << 20, after(500_000, flip), 0},
 		"a small file arrives in part":  {9000, after(4000, cut), 0},
 		"a small file arrives damaged":  {9000, after(4000, flip), 0},
@@ -192,6 +192,30 @@ func TestAWriteLeavesAHeadThatMisbehaves(t *testing.T) {
 			expectFile(t, cluster.Client(), t.Name(), data)
 		})
 	}
+}
+
+func TestAStalledNodeIsLeftOutUnlessItIsTheOnlyOne(t *testing.T) {
+	t.Parallel()
+	cluster := startInMemory(t, 2)
+	tap, stalled := startTap(t, cluster.Address), make(chan int, 1)
+	client := tap.dial(2 * time.Second)
+	tap.once("addBlock", func(located *hadooppb.LocatedBlock) {
+		stalled <- indexOf(cluster, located.Nodes[0].Id.GetUuid())
+		detour(t, located.Nodes[0], stall, pass)
+	})
+	write := func(name string) {
+		check(t, client.WriteFile(t.Context(), name, []byte("x"), blockstore.CreateOptions{}))
+	}
+	write("/first")
+	other := 1 - <-stalled
+	tap.once("addBlock", func(located *hadooppb.LocatedBlock) {
+		if nodes := located.Nodes; len(nodes) != 1 || nodes[0].Id.GetUuid() != cluster.Nodes[other].ID {
+			t.Errorf("the next file went to %v", nodes)
+		}
+	})
+	write("/second")
+	cluster.StopNode(other)
+	write("/third")
 }
 
 func TestAWriteWithNoNodeLeftNamesThemAll(t *testing.T) {
@@ -231,14 +255,17 @@ func TestAWriterWaitsForTheNameNodeToRestart(t *testing.T) {
 	t.Parallel()
 	cluster := clustertest.Start(t, clustertest.Options{})
 	data := noise(1, 200_000)
-	open := func(name string, timeout time.Duration) *blockstore.Writer {
-		w, err := cluster.Dial(blockstore.Options{Timeout: timeout}).Create(t.Context(), name, blockstore.CreateOptions{BlockSize: 64 << 10})
+	open := func(name string) *blockstore.Writer {
+		w, err := cluster.Client().Create(t.Context(), name, blockstore.CreateOptions{BlockSize: 64 << 10})
 		check(t, err)
 		_, _ = w.Write(data[:100_000])
 		check(t, w.Flush())
 		return w
 	}
-	patient, hasty := open("/patient", 0), open("/hasty", time.Second)
+	patient := open("/patient")
+	open("/idle")
+	hasty, err := cluster.Dial(blockstore.Options{Timeout: time.Second}).Create(t.Context(), "/hasty", blockstore.CreateOptions{})
+	check(t, err)
 	cluster.StopNameNode()
 	closed := make(chan error)
 	go func() {
@@ -251,6 +278,7 @@ func TestAWriterWaitsForTheNameNodeToRestart(t *testing.T) {
 	cluster.RestartNameNode()
 	check(t, <-closed)
 	expectFile(t, cluster.Client(), "/patient", data)
+	expectFile(t, cluster.Client(), "/idle", data[:100_000])
 }
 
 func expectMentions(t *testing.T, err error, parts ...string) {

@@ -6,11 +6,17 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/clustertest"
+	"github.com/sluice/sluice/blockstore/datanode"
+	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/direct/fake"
+	"github.com/sluice/sluice/blockstore/disk"
+	"github.com/sluice/sluice/blockstore/namenode"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
@@ -30,6 +36,8 @@ type tap struct {
 	server  *hadoop.Server
 	real    *hadoop.Client
 
+	encrypted atomic.Bool // claim that DataNodes want HDFS's encryption
+
 	mu    sync.Mutex
 	calls map[string]int
 	hooks map[string]func(*hadooppb.LocatedBlock)
@@ -43,11 +51,15 @@ func startTap(t *testing.T, nameNode string) *tap {
 		Dial: func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp", nameNode) },
 	})
 	for _, method := range []string{
-		"getServerDefaults", "getFileInfo", "getListing", "create", "abandonBlock", "updateBlockForPipeline",
+		"getFileInfo", "getListing", "create", "abandonBlock", "updateBlockForPipeline",
 		"updatePipeline", "fsync", "complete", "renewLease", "reportBadBlocks",
 	} {
 		forward(p, method, func(*hadooppb.Empty) *hadooppb.LocatedBlock { return nil })
 	}
+	forward(p, "getServerDefaults", func(response *hadooppb.DefaultsResponse) *hadooppb.LocatedBlock {
+		response.Defaults.EncryptTransfers = new(p.encrypted.Load())
+		return nil
+	})
 	forward(p, "addBlock", (*hadooppb.BlockResponse).GetBlock)
 	forward(p, "getAdditionalDatanode", (*hadooppb.BlockResponse).GetBlock)
 	forward(p, "append", (*hadooppb.AppendResponse).GetBlock)
@@ -75,10 +87,13 @@ func forward[R any, P hadoop.Message[R]](p *tap, method string, blockIn func(*R)
 		hook := p.hooks[method]
 		delete(p.hooks, method)
 		p.mu.Unlock()
-		if err == nil && hook != nil {
-			hook(blockIn(response))
+		if err != nil {
+			return nil, err
 		}
-		return response, err
+		if located := blockIn(response); hook != nil {
+			hook(located)
+		}
+		return response, nil
 	})
 }
 
@@ -180,14 +195,23 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// awaitReplicas returns a file's blocks, once each has n replicas.
-func awaitReplicas(t *testing.T, client *blockstore.Client, name string, n int) (blocks []blockstore.Block) {
+// awaitReplicas waits until the NameNode knows of three replicas of a file's one block.
+func awaitReplicas(t *testing.T, client *blockstore.Client, name string) {
 	t.Helper()
-	eventually(t, "each block has the right number of replicas", func() bool {
-		var err error
-		blocks, err = client.Blocks(t.Context(), name)
+	eventually(t, "the block has three replicas", func() bool {
+		blocks, err := client.Blocks(t.Context(), name)
 		check(t, err)
-		return !slices.ContainsFunc(blocks, func(b blockstore.Block) bool { return len(b.Nodes) != n })
+		return len(blocks[0].Nodes) == 3
 	})
-	return blocks
+}
+
+// startInMemory returns a cluster whose disks are never slow, for tests with short timeouts.
+func startInMemory(t *testing.T, nodes int) *clustertest.Cluster {
+	options := clustertest.Options{Nodes: nodes, Pipeline: datanode.TCP, NameNode: namenode.Options{BlockSize: 16 << 20}}
+	options.Device = func(int) direct.Device {
+		device := fake.New(64<<20, 1)
+		check(t, disk.FormatDevice(device, false))
+		return device
+	}
+	return clustertest.Start(t, options)
 }

@@ -32,7 +32,7 @@ func (c *Client) Create(ctx context.Context, name string, options CreateOptions)
 	var defaults Defaults
 	err := options.check()
 	if err == nil {
-		defaults, err = c.Defaults(ctx)
+		defaults, err = c.writeDefaults(ctx)
 	}
 	if err != nil {
 		return nil, pathError("create", name, err)
@@ -70,7 +70,7 @@ func (c *Client) AppendBlock(ctx context.Context, name string) (*Writer, error) 
 }
 
 func (c *Client) append(ctx context.Context, name string, flags hadooppb.OpenFlag) (*Writer, error) {
-	defaults, err := c.Defaults(ctx)
+	defaults, err := c.writeDefaults(ctx)
 	if err != nil {
 		return nil, pathError("append to", name, err)
 	}

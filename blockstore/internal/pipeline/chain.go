@@ -112,7 +112,7 @@ func (s *sender) evict(f *fault) error {
 	}
 	node := s.chain[f.member].node
 	s.cluster.Suspect(node, f.since)
-	s.failures = append(s.failures, remote.Failure{Node: node, Err: f.err})
+	s.failures = append(s.failures, remote.NodeError{Node: node, Err: f.err})
 	s.chain = slices.Delete(s.chain, f.member, f.member+1)
 	return nil
 }

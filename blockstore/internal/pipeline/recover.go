@@ -78,7 +78,7 @@ func (s *sender) replenish() {
 		case err == nil:
 			s.chain = append(s.chain, spares[0])
 		case answered:
-			s.failures = append(s.failures, remote.Failure{Node: spares[0].node, Err: err})
+			s.failures = append(s.failures, remote.NodeError{Node: spares[0].node, Err: err})
 		default:
 			return // it is the chain that is broken
 		}

@@ -25,9 +25,9 @@ type sender struct {
 
 	block     *hadooppb.Block // nil in a file that ends with a full block, or has none
 	chain     []member
-	failures  remote.Failures // of this block
-	announced bool            // the NameNode has the block on its disk
-	conn      *remote.Conn    // nil before an append's first packet, and after a block's last
+	failures  remote.NodeErrors // of this block
+	announced bool              // the NameNode has the block on its disk
+	conn      *remote.Conn      // nil before an append's first packet, and after a block's last
 
 	queue   []*packet // not yet acknowledged
 	written int       // how many of those conn has taken

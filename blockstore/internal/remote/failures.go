@@ -11,28 +11,32 @@ import (
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 )
 
-// A Failure says why a node was given up on.
-type Failure struct {
+// A NodeError says why a node was given up on.
+type NodeError struct {
 	Node *hadooppb.Node
 	Err  error
 }
 
-// Failures is an error that names each node and its reason.
-type Failures []Failure
+func (e NodeError) Error() string {
+	err := e.Err
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Error() == err.Error() {
+		err = op.Err // without the addresses
+	}
+	return Address(e.Node) + ": " + err.Error()
+}
 
-func (f Failures) Error() string {
+// NodeErrors names each node and its reason.
+type NodeErrors []NodeError
+
+func (f NodeErrors) Error() string {
 	reasons := make([]string, len(f))
 	for i, failure := range f {
-		err := failure.Err
-		if op, ok := errors.AsType[*net.OpError](err); ok && op.Error() == err.Error() {
-			err = op.Err // without the addresses
-		}
-		reasons[i] = Address(failure.Node) + ": " + err.Error()
+		reasons[i] = failure.Error()
 	}
 	return strings.Join(reasons, "; ")
 }
 
-func (f Failures) Unwrap() []error {
+func (f NodeErrors) Unwrap() []error {
 	errs := make([]error, len(f))
 	for i, failure := range f {
 		errs[i] = failure.Err
@@ -41,7 +45,7 @@ func (f Failures) Unwrap() []error {
 }
 
 // Nodes returns the nodes that failed.
-func (f Failures) Nodes() []*hadooppb.Node {
+func (f NodeErrors) Nodes() []*hadooppb.Node {
 	nodes := make([]*hadooppb.Node, len(f))
 	for i, failure := range f {
 		nodes[i] = failure.Node

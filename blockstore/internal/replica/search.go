@@ -15,14 +15,14 @@ import (
 
 // pauses precede each return to the NameNode, in thousandths of the timeout.
 // They give a DataNode that is restarting the time to do so.
-var pauses = [...]time.Duration{0, 2, 10, 30}
+var pauses = [...]int{0, 2, 10, 30}
 
 // A search looks for a replica that works. It tries each once, and then asks the
 // NameNode again, which also cures an expired token.
 type search struct {
 	block    *Block
-	failures remote.Failures  // the latest of each node
-	tried    []*hadooppb.Node // in this round
+	failures remote.NodeErrors // the latest of each node
+	tried    []*hadooppb.Node  // in this round
 	hopeless []*hadooppb.Node
 	round    int
 }
@@ -81,15 +81,15 @@ func (s *search) fail(ctx context.Context, located *hadooppb.LocatedBlock, node 
 		s.hopeless = append(s.hopeless, node)
 	}
 	s.tried = append(s.tried, node)
-	s.failures = slices.DeleteFunc(s.failures, func(old remote.Failure) bool { return remote.Same(old.Node, node) })
-	s.failures = append(s.failures, remote.Failure{Node: node, Err: err})
+	s.failures = slices.DeleteFunc(s.failures, func(old remote.NodeError) bool { return remote.Same(old.Node, node) })
+	s.failures = append(s.failures, remote.NodeError{Node: node, Err: err})
 }
 
 func (s *search) nextRound(ctx context.Context) error {
 	if s.round == len(pauses) || s.round > 0 && len(s.tried) == 0 && len(s.hopeless) > 0 {
 		return s.giveUp()
 	}
-	if err := remote.Sleep(ctx, pauses[s.round]*s.block.cluster.Timeout/1000); err != nil {
+	if err := remote.Sleep(ctx, s.block.cluster.Timeout/1000*time.Duration(pauses[s.round])); err != nil {
 		return err
 	}
 	s.round, s.tried = s.round+1, nil
