@@ -2,12 +2,14 @@ package dfs
 
 import (
 	"cmp"
+	"io/fs"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
+	"unique"
 
 	"github.com/sluice/sluice/blockstore/vfs"
 )
@@ -18,13 +20,21 @@ type listing struct {
 	ownerWidth, groupWidth, sizeWidth int
 }
 
+// A row is what ls shows of a file. It is small, since a sort holds all of them.
+type row struct {
+	name         string
+	owner, group unique.Handle[string]
+	size, millis int64
+	mode         fs.FileMode
+	replicas     int32
+}
+
 func ls(c *command, operands []string) error {
 	l := &listing{command: c, sizeWidth: 10}
 	return c.eachExisting(orHome(operands), func(it item) error {
 		switch {
 		case !it.isDir() || c.flags.has("d"):
-			l.measure(it.info)
-			return l.show(it.Path, it.info)
+			return l.show(it.Path, l.measure(it.info))
 		case c.flags.has("R"):
 			return l.tree(it)
 		}
@@ -39,9 +49,9 @@ func (l *listing) tree(dir item) error {
 		if err != nil {
 			return err
 		}
-		for _, info := range batch {
-			entry := item{Path: dir.Join(info.Name), info: info, exists: true}
-			if err = l.show(entry.Path, info); err == nil && entry.isDir() {
+		for _, r := range batch {
+			entry := item{Path: dir.Join(r.name)}
+			if err = l.show(entry.Path, r); err == nil && r.mode.IsDir() {
 				err = l.tree(entry)
 			}
 			if err := l.tolerate(err); err != nil {
@@ -70,8 +80,8 @@ func (l *listing) directory(dir item) error {
 			}
 			first = false
 		}
-		for _, info := range batch {
-			if err := l.show(dir.Join(info.Name), info); err != nil {
+		for _, r := range batch {
+			if err := l.show(dir.Join(r.name), r); err != nil {
 				return err
 			}
 		}
@@ -80,7 +90,7 @@ func (l *listing) directory(dir item) error {
 }
 
 // begin prints the number of entries, and sorts a first batch that has them all.
-func (l *listing) begin(dir item, batch []vfs.Info, whole bool) error {
+func (l *listing) begin(dir item, batch []row, whole bool) error {
 	found := len(batch)
 	if whole {
 		l.sort(batch)
@@ -97,38 +107,37 @@ func (l *listing) begin(dir item, batch []vfs.Info, whole bool) error {
 	return l.printf("Found %d items", found)
 }
 
-func (l *listing) sort(infos []vfs.Info) {
-	order := func(a, b vfs.Info) int { return strings.Compare(a.Name, b.Name) }
+func (l *listing) sort(rows []row) {
+	order := func(a, b row) int { return strings.Compare(a.name, b.name) }
 	switch {
 	case l.flags.has("t"):
-		order = func(a, b vfs.Info) int { return l.time(b).Compare(l.time(a)) }
+		order = func(a, b row) int { return cmp.Compare(b.millis, a.millis) }
 	case l.flags.has("S"):
-		order = func(a, b vfs.Info) int { return cmp.Compare(b.Size, a.Size) }
+		order = func(a, b row) int { return cmp.Compare(b.size, a.size) }
 	}
 	direction := 1
 	if l.flags.has("r") {
 		direction = -1
 	}
-	slices.SortFunc(infos, func(a, b vfs.Info) int {
+	slices.SortFunc(rows, func(a, b row) int {
 		if n := order(a, b); n != 0 {
 			return direction * n
 		}
-		return strings.Compare(a.Name, b.Name)
+		return strings.Compare(a.name, b.name)
 	})
 }
 
 // batches yields the entries of dir, measured, limit at a time. A negative limit
 // is none. A batch is valid until the next.
-func (l *listing) batches(dir item, limit int) iter.Seq2[[]vfs.Info, error] {
-	return func(yield func([]vfs.Info, error) bool) {
-		var batch []vfs.Info
+func (l *listing) batches(dir item, limit int) iter.Seq2[[]row, error] {
+	return func(yield func([]row, error) bool) {
+		var batch []row
 		for entry, err := range l.entries(dir) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			l.measure(entry.info)
-			if batch = append(batch, entry.info); len(batch) == limit {
+			if batch = append(batch, l.measure(entry.info)); len(batch) == limit {
 				if !yield(batch, nil) {
 					return
 				}
@@ -141,21 +150,20 @@ func (l *listing) batches(dir item, limit int) iter.Seq2[[]vfs.Info, error] {
 	}
 }
 
-func (l *listing) measure(info vfs.Info) {
+// measure returns the row of a file, and widens the columns for it.
+func (l *listing) measure(info vfs.Info) row {
 	var digits [20]byte
 	l.ownerWidth = max(l.ownerWidth, utf8.RuneCountInString(info.Owner))
 	l.groupWidth = max(l.groupWidth, utf8.RuneCountInString(info.Group))
 	l.sizeWidth = max(l.sizeWidth, len(strconv.AppendInt(digits[:0], info.Size, 10)))
-}
-
-func (l *listing) time(info vfs.Info) time.Time {
+	when := info.ModTime
 	if l.flags.has("u") {
-		return info.AccessTime
+		when = info.AccessTime
 	}
-	return info.ModTime
+	return row{info.Name, unique.Make(info.Owner), unique.Make(info.Group), info.Size, when.UnixMilli(), info.Mode, int32(replicasOf(info))}
 }
 
-func (l *listing) show(p vfs.Path, info vfs.Info) error {
+func (l *listing) show(p vfs.Path, r row) error {
 	name := p.String()
 	if l.flags.has("q") {
 		name = printable(name)
@@ -163,13 +171,13 @@ func (l *listing) show(p vfs.Path, info vfs.Info) error {
 	if l.flags.has("C") {
 		return l.print(name, "\n")
 	}
-	kind, replicas := "-", strconv.Itoa(replicasOf(info))
-	if info.IsDir() {
+	kind, replicas := "-", strconv.Itoa(int(r.replicas))
+	if r.mode.IsDir() {
 		kind, replicas = "d", "-"
 	}
-	return l.printf("%s%s %3s %-*s %-*s %*s %s %s", kind, permissionLetters(info.Mode), replicas,
-		l.ownerWidth, info.Owner, l.groupWidth, info.Group, l.sizeWidth, l.size(info.Size),
-		l.time(info).Local().Format("2006-01-02 15:04"), name)
+	return l.printf("%s%s %3s %-*s %-*s %*s %s %s", kind, permissionLetters(r.mode), replicas,
+		l.ownerWidth, r.owner.Value(), l.groupWidth, r.group.Value(), l.sizeWidth, l.size(r.size),
+		time.UnixMilli(r.millis).Format("2006-01-02 15:04"), name)
 }
 
 // replicasOf counts a local file as one replica, and a directory as none.
