@@ -116,9 +116,13 @@ func TestKilledPipelineMember(t *testing.T) {
 			for position := range 3 {
 				const written = testBlock + 100_001
 				name, nodes := fmt.Sprint("file-", position), c.up("").DataNodes
+				l.client = c.client() // one that has no grudge against the last victim
 				w := l.begin(name, written)
 				blocks, err := l.client.Blocks(t.Context(), name)
 				check(t, err)
+				if len(blocks) != 2 || len(blocks[1].Nodes) != 3 {
+					t.Fatalf("%s has the blocks %+v, want two on three nodes", name, blocks)
+				}
 				victim := blocks[1].Nodes[position].Address
 				c.kill(nodes[slices.IndexFunc(nodes, func(node daemonStatus) bool { return node.Address == victim })])
 				check(t, l.finish(w, name, written, 3*testBlock))
