@@ -94,16 +94,3 @@ func (a *acks) answer(r receipt) error {
 	_ = a.upstream.SetWriteDeadline(time.Now().Add(packetTimeout))
 	return errors.Join(failure, a.upstream.SendAck(ack))
 }
-
-// awaitAck returns a failure of the first member if its answer does not come.
-func (n *downstream) awaitAck(seqno int64) transfer.Ack {
-	_ = n.SetReadDeadline(time.Now().Add(n.timeout))
-	ack, err := n.ReadAck()
-	if err == nil && ack.Failed() < 0 && (ack.Seqno != seqno || len(ack.Replies) == 0) {
-		err = fmt.Errorf("it acknowledged packet %d instead of %d", ack.Seqno, seqno)
-	}
-	if err != nil {
-		return transfer.Ack{Replies: []hadooppb.Status{hadooppb.Status_ERROR}, Reason: err.Error()}
-	}
-	return ack
-}

@@ -44,7 +44,7 @@ func (d *DataNode) copyReplica(ctx context.Context, reader *disk.Reader, targets
 		return err
 	}
 	defer next.close()
-	if err := next.awaitResponse(); err != nil {
+	if err := next.awaitResponse(ctx); err != nil {
 		return err
 	}
 	sent := make(chan error, 1)
@@ -66,7 +66,7 @@ func (d *DataNode) copyReplica(ctx context.Context, reader *disk.Reader, targets
 		if ack.Replies[ack.Failed()] == hadooppb.Status_ERROR_CHECKSUM {
 			err = d.verify(reader) // the fault may as well lie on the way
 		}
-		return errors.Join(fmt.Errorf("copy %v to %s: %s", reader.Replica().ID, next.address, ack.Reason), err)
+		return errors.Join(fmt.Errorf("copy %v to %s: %s", reader.Replica().ID, next.address(), ack.Reason), err)
 	}
 	return nil
 }

@@ -2,13 +2,8 @@ package datanode
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
-	"strconv"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/blockstore/disk"
@@ -87,7 +82,7 @@ func (d *DataNode) writeBlock(ctx context.Context, upstream *transfer.Conn) erro
 		r.acked = d.replicas.opened(request.id, request.GetMinLength())
 	}
 	if err == nil && next != nil {
-		err = next.awaitResponse()
+		err = next.awaitResponse(ctx)
 	}
 	if err != nil {
 		return err
@@ -161,62 +156,4 @@ func (d *DataNode) create(request *writeRequest) (*disk.Writer, *volume, error) 
 		home.writers.Add(1)
 	}
 	return writer, home, err
-}
-
-// A downstream is the rest of a pipeline, seen through its first member.
-type downstream struct {
-	*transfer.Conn
-	address string // as the client knows it
-
-	// timeout grows with the pipeline, so that the member next to a silent one
-	// is the first to give up, and the right one is blamed.
-	timeout time.Duration
-	unwatch func() bool
-}
-
-// dialPipeline passes a request to the first of its targets. The connection is
-// closed when ctx ends.
-func (d *DataNode) dialPipeline(ctx context.Context, request *hadooppb.WriteBlock) (*downstream, error) {
-	target := request.Targets[0].GetId()
-	next := &downstream{
-		address: net.JoinHostPort(target.GetIp(), strconv.Itoa(int(target.GetTransferPort()))),
-		timeout: 50*time.Second + time.Duration(len(request.Targets))*5*time.Second,
-	}
-	conn, err := d.peers.dial(ctx, target.GetUuid(), target.GetTransferPort())
-	if err != nil {
-		return nil, next.blame(err)
-	}
-	next.Conn, next.unwatch = transfer.NewConn(conn), context.AfterFunc(ctx, func() { _ = conn.Close() })
-	onward := proto.CloneOf(request)
-	onward.Targets, onward.TargetMedia, onward.TargetPinnings, onward.TargetStorageIds = onward.Targets[1:], nil, nil, nil
-	_ = next.SetDeadline(time.Now().Add(next.timeout))
-	if err := next.SendOp(transfer.WriteBlock, onward); err != nil {
-		next.close()
-		return nil, next.blame(err)
-	}
-	return next, nil
-}
-
-func (n *downstream) awaitResponse() error {
-	if _, err := n.Response(); err != nil {
-		return n.blame(err)
-	}
-	return nil
-}
-
-// blame names the member at fault, unless one further down has been named.
-func (n *downstream) blame(err error) error {
-	status := hadooppb.Status_ERROR
-	if refusal, ok := errors.AsType[*transfer.Refusal](err); ok {
-		if refusal.BadLink != "" {
-			return err
-		}
-		status = refusal.Status
-	}
-	return &transfer.Refusal{Status: status, BadLink: n.address, Message: fmt.Sprintf("DataNode %s: %v", n.address, err)}
-}
-
-func (n *downstream) close() {
-	n.unwatch()
-	_ = n.Close()
 }

@@ -3,6 +3,7 @@ package quic
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
@@ -13,9 +14,9 @@ import (
 )
 
 const (
-	// maxConns is how many connections share the streams to one peer. Each
+	// MaxConns is how many connections share the streams to one peer. Each
 	// works on one core at a time.
-	maxConns = 4
+	MaxConns = 4
 
 	// linger is how long a connection without streams is kept.
 	linger = 30 * time.Second
@@ -69,6 +70,10 @@ func (d *Dialer) Dial(ctx context.Context, peer Peer) (net.Conn, error) {
 	opened, err := l.open(ctx)
 	if err != nil {
 		release()
+		if PeerRestarted(err) {
+			<-l.conn.Context().Done()
+			return d.Dial(ctx, peer)
+		}
 		return nil, err
 	}
 	return &stream{Stream: opened, conn: l.conn, release: release}, nil
@@ -109,7 +114,7 @@ func (d *Dialer) acquire(peer Peer) (*link, error) {
 			best = l
 		}
 	}
-	if best == nil || best.streams > 0 && len(links) < maxConns {
+	if best == nil || best.streams > 0 && len(links) < MaxConns {
 		added := &link{ready: make(chan struct{})}
 		d.group.Go(func() { d.run(peer, added) })
 		best, links = added, append(links, added)
@@ -169,3 +174,7 @@ func (d *Dialer) Close() {
 	d.mu.Unlock()
 	d.group.Wait()
 }
+
+// PeerRestarted reports whether a stream failed because its connection was to an
+// earlier run of the peer. The next [Dialer.Dial] takes another connection.
+func PeerRestarted(err error) bool { return errors.As(err, new(*quicgo.StatelessResetError)) }

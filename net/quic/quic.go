@@ -62,6 +62,14 @@ type stream struct {
 func (s *stream) LocalAddr() net.Addr  { return s.conn.LocalAddr() }
 func (s *stream) RemoteAddr() net.Addr { return s.conn.RemoteAddr() }
 
+func (s *stream) Read(p []byte) (int, error) {
+	n, err := s.Stream.Read(p)
+	if err != nil && PeerRestarted(err) {
+		<-s.conn.Context().Done() // by which a dialer knows, a moment after the streams do
+	}
+	return n, err
+}
+
 func (s *stream) Write(p []byte) (int, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()

@@ -81,7 +81,7 @@ func roundTrip(ctx context.Context, dialer *Dialer, peer Peer, data []byte) erro
 func TestStreamsCarryTheirOwnBytes(t *testing.T) {
 	r := newRig(t, echo)
 	var group sync.WaitGroup
-	for i := range 3 * maxConns {
+	for i := range 3 * MaxConns {
 		group.Go(func() {
 			data := make([]byte, 1+i*i*50_000)
 			_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(data)
@@ -91,7 +91,7 @@ func TestStreamsCarryTheirOwnBytes(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if links := r.dialer.links[r.peer]; len(links) > maxConns {
+	if links := r.dialer.links[r.peer]; len(links) > MaxConns {
 		t.Errorf("%d connections to one peer", len(links))
 	}
 }
