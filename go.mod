@@ -2,6 +2,9 @@ module github.com/sluice/sluice
 
 go 1.26.0
 
+// A connection must keep the one pair of addresses by which it was admitted.
+godebug multipathtcp=0
+
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2
 	github.com/RoaringBitmap/roaring/v2 v2.30.0

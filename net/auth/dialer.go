@@ -24,8 +24,12 @@ func (d Dialer) Dial(ctx context.Context, address string, server Role) (net.Conn
 	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil || d.Roots == nil || endsOf(conn).allowClearText(d.Plaintext) {
-		return conn, err
+	if err != nil {
+		return nil, err
+	}
+	unpace(conn)
+	if d.Roots == nil || endsOf(conn).allowClearText(d.Plaintext) {
+		return conn, nil
 	}
 	secure := tls.Client(conn, clientTLS(d.Roots, server, ""))
 	if err := secure.HandshakeContext(ctx); err != nil {

@@ -45,6 +45,7 @@ type Gate struct {
 // the caller tells the client before it closes conn. After any other error the
 // result is nil and conn is closed.
 func (g *Gate) Admit(conn net.Conn) (net.Conn, error) {
+	unpace(conn)
 	greeted, err := g.greet(conn)
 	if err != nil {
 		_ = conn.Close()

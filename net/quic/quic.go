@@ -18,9 +18,9 @@ import (
 const (
 	protocol = "sluice-transfer/1"
 
-	// streamWindow covers a millisecond of a 25 Gbit/s link. It is also the
-	// memory that a stream takes while its reader waits for a disk.
-	streamWindow = 4 << 20
+	// streamWindow is wider than a writer's own, which leaves the pace to that. It
+	// bounds the memory that a stream takes while its reader waits for a disk.
+	streamWindow = 16 << 20
 
 	// maxStreams is how many streams one connection carries at once.
 	maxStreams = 4096
@@ -34,8 +34,8 @@ func config() *quicgo.Config {
 		InitialStreamReceiveWindow: streamWindow,
 		MaxStreamReceiveWindow:     streamWindow,
 		// Streams that wait for a slow disk must leave room for the others.
-		InitialConnectionReceiveWindow: 64 * streamWindow,
-		MaxConnectionReceiveWindow:     64 * streamWindow,
+		InitialConnectionReceiveWindow: 16 * streamWindow,
+		MaxConnectionReceiveWindow:     16 * streamWindow,
 		MaxIncomingStreams:             maxStreams,
 		MaxIncomingUniStreams:          -1,
 		MaxIdleTimeout:                 silence,

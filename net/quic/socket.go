@@ -14,7 +14,7 @@ import (
 // send with GSO.
 type socket struct {
 	*net.UDPConn
-	connected bool
+	coupler *coupler // nil unless the socket is connected
 
 	buffer  [64 << 10]byte
 	control [128]byte
@@ -32,7 +32,11 @@ func newSocket(conn *net.UDPConn) *socket {
 		// Before Linux 5.0 this fails, and each train is one packet.
 		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_UDP, unix.UDP_GRO, 1) })
 	}
-	return &socket{UDPConn: conn, connected: conn.RemoteAddr() != nil}
+	s := &socket{UDPConn: conn}
+	if conn.RemoteAddr() != nil {
+		s.coupler = &coupler{conn: conn}
+	}
+	return s
 }
 
 // ReadBatch is what quic-go reads with, if a socket has it. It passes on no ECN
@@ -79,10 +83,13 @@ func (s *socket) receive() error {
 	return nil
 }
 
-// WriteMsgUDP drops the address on a connected socket, where Go refuses one.
+// WriteMsgUDP is what quic-go sends with. Bulk data leaves by connected sockets.
 func (s *socket) WriteMsgUDP(b, oob []byte, to *net.UDPAddr) (n, oobn int, err error) {
-	if s.connected {
-		to = nil
+	if s.coupler == nil {
+		return s.UDPConn.WriteMsgUDP(b, oob, to)
 	}
-	return s.UDPConn.WriteMsgUDP(b, oob, to)
+	if err := s.coupler.send(b, oob); err != nil {
+		return 0, 0, err
+	}
+	return len(b), len(oob), nil
 }
