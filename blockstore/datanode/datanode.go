@@ -85,7 +85,7 @@ func New(options Options) (*DataNode, error) {
 		log:      log,
 		replicas: newReplicas(disks),
 		peers:    newPeers(options.Pipeline, options.Gate),
-		pipes:    zerocopy.Pool{Limit: (4 + 2*len(disks)) * readAhead},
+		pipes:    zerocopy.Pool{Limit: (2 + 2*len(disks)) * readAhead},
 		welcomed: make(chan struct{}),
 	}, nil
 }

@@ -14,11 +14,15 @@ import (
 
 const (
 	// readAhead is how many packets of one read are on their way from the disk.
-	readAhead = 4
+	readAhead = 8
 
 	// firstPacket is small, since many readers ask for the rest of a block and
-	// hang up after a little. Each packet is twice as large, up to a pipe's size.
+	// hang up after a little. Each packet is twice as large as the last.
 	firstPacket = 128 << 10
+
+	// largestPacket is 254 pages. A pipe's pages are scattered, and many disks take
+	// 127 or 254 pieces in a request, so a whole MiB would cost one more.
+	largestPacket = zerocopy.PipeSize - 2*direct.Align
 
 	// copySize is the piece in which bytes that cannot be spliced are sent.
 	copySize = 128 << 10
@@ -36,7 +40,7 @@ var copyBuffers = sync.Pool{New: func() any { return new([copySize]byte) }}
 // packetEnd returns where a packet that starts at an offset may end. That is a
 // sector's edge, so that the next can be spliced even if this one cannot.
 func packetEnd(start, seqno int64) int64 {
-	return direct.RoundDown(start + min(int64(firstPacket)<<min(seqno, 8), zerocopy.PipeSize))
+	return direct.RoundDown(start + min(int64(firstPacket)<<min(seqno, 8), largestPacket))
 }
 
 // packetsFor returns in how many packets a whole replica is sent.
@@ -94,7 +98,7 @@ func (d *DataNode) send(conn *transfer.Conn, reader *disk.Reader, start, end int
 		batch        sumsBatch
 	)
 	for ; start < end || sent < loaded; sent++ {
-		for ; start < end && loaded-sent < min(sent+2, readAhead); loaded++ {
+		for ; start < end && loaded-sent < min(2*sent+2, readAhead); loaded++ {
 			stop := min(packetEnd(start, loaded), end)
 			if withSums && stop > batch.end {
 				batch = newSumsBatch(reader, start, min(start+sumsSpan, end))
