@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"math"
 	"net"
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	quicgo "github.com/quic-go/quic-go"
@@ -17,6 +19,10 @@ const (
 	// MaxConns is how many connections share the streams to one peer. Each
 	// works on one core at a time.
 	MaxConns = 4
+
+	// A stream that has carried bulkBytes makes its connection busy. Small ones
+	// share a connection, and so its packets and acknowledgements.
+	bulkBytes = 1 << 20
 
 	// linger is how long a connection without streams is kept.
 	linger = 30 * time.Second
@@ -45,9 +51,12 @@ type link struct {
 	conn  *quicgo.Conn
 	err   error
 
-	streams  int // guarded by Dialer.mu, as is lastUsed
+	bulk     atomic.Int32 // streams that have carried bulkBytes
+	streams  int          // guarded by Dialer.mu, as is lastUsed
 	lastUsed time.Time
 }
+
+func (l *link) load() int { return int(l.bulk.Load()) + l.streams/(maxStreams/2) }
 
 // NewDialer returns a dialer. tlsConfig must accept no peer but the named one.
 func NewDialer(tlsConfig func(name string) *tls.Config) *Dialer {
@@ -76,7 +85,30 @@ func (d *Dialer) Dial(ctx context.Context, peer Peer) (net.Conn, error) {
 		}
 		return nil, err
 	}
-	return &stream{Stream: opened, conn: l.conn, release: release}, nil
+	return &dialed{stream: stream{Stream: opened, conn: l.conn}, link: l, release: sync.OnceFunc(release)}, nil
+}
+
+// A dialed is a stream that counts towards its link's load.
+type dialed struct {
+	stream
+	link    *link
+	release func()
+	written atomic.Int64 // negative once it is closed
+}
+
+func (s *dialed) Write(p []byte) (int, error) {
+	if total := s.written.Add(int64(len(p))); total >= bulkBytes && total-int64(len(p)) < bulkBytes {
+		s.link.bulk.Add(1)
+	}
+	return s.stream.Write(p)
+}
+
+func (s *dialed) Close() error {
+	if s.written.Swap(math.MinInt64) >= bulkBytes {
+		s.link.bulk.Add(-1)
+	}
+	defer s.release()
+	return s.stream.Close()
 }
 
 func (l *link) open(ctx context.Context) (*quicgo.Stream, error) {
@@ -100,7 +132,7 @@ func (l *link) broken() bool {
 	}
 }
 
-// acquire returns the least busy link to peer, and adds one if all are in use.
+// acquire returns the least busy link to peer, and adds one if all are busy.
 func (d *Dialer) acquire(peer Peer) (*link, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -110,11 +142,11 @@ func (d *Dialer) acquire(peer Peer) (*link, error) {
 	links := slices.DeleteFunc(d.links[peer], (*link).broken)
 	var best *link
 	for _, l := range links {
-		if best == nil || l.streams < best.streams {
+		if best == nil || l.load() < best.load() {
 			best = l
 		}
 	}
-	if best == nil || best.streams > 0 && len(links) < MaxConns {
+	if best == nil || best.load() > 0 && len(links) < MaxConns {
 		added := &link{ready: make(chan struct{})}
 		d.group.Go(func() { d.run(peer, added) })
 		best, links = added, append(links, added)

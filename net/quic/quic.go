@@ -52,8 +52,7 @@ func withProtocol(config *tls.Config) *tls.Config {
 // A stream is a QUIC stream that closes as a TCP connection does.
 type stream struct {
 	*quicgo.Stream
-	conn    *quicgo.Conn
-	release func()
+	conn *quicgo.Conn
 
 	writing sync.Mutex // quic-go forbids Close during a Write
 	closed  sync.Once
@@ -85,9 +84,6 @@ func (s *stream) Close() error {
 			s.writing.Unlock()
 		} else {
 			s.CancelWrite(0)
-		}
-		if s.release != nil {
-			s.release()
 		}
 	})
 	return nil

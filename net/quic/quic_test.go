@@ -91,8 +91,19 @@ func TestStreamsCarryTheirOwnBytes(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if links := r.dialer.links[r.peer]; len(links) > MaxConns {
-		t.Errorf("%d connections to one peer", len(links))
+}
+
+func TestOnlyBulkStreamsSpreadOverConnections(t *testing.T) {
+	r := newRig(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
+	for _, tt := range []struct{ size, want int }{{100, 1}, {bulkBytes, MaxConns}} {
+		for range 2 * MaxConns {
+			conn := must(r.dialer.Dial(t.Context(), r.peer))
+			defer func() { _ = conn.Close() }()
+			must(conn.Write(make([]byte, tt.size)))
+		}
+		if got := len(r.dialer.links[r.peer]); got != tt.want {
+			t.Errorf("streams of %d bytes took %d connections, want %d", tt.size, got, tt.want)
+		}
 	}
 }
 
