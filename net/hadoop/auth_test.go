@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
@@ -49,6 +50,26 @@ func TestAuthentication(t *testing.T) {
 				t.Fatalf("whoami = %q, %#v; want %s with %q", user, err, tt.class, tt.want)
 			}
 		})
+	}
+}
+
+func TestAConnectionDoesNotOutliveItsToken(t *testing.T) {
+	var expired atomic.Bool
+	options := testOptions()
+	options.LookupToken = func(identifier []byte) (string, []byte, error) {
+		if expired.Load() {
+			identifier = nil
+		}
+		return testOptions().LookupToken(identifier)
+	}
+	server := newTestServer(options)
+	server.tokenPeriod = 0
+	address, _ := serve(t, server)
+	c := connect(t, address, ClientOptions{Token: &testToken})
+	mustEcho(t, c)
+	expired.Store(true)
+	if _, err := ask(t.Context(), c, "echo", ""); ClassOf(err) != InvalidToken || !strings.Contains(err.Error(), "has expired") {
+		t.Fatalf("echo = %v, want a refusal of the token", err)
 	}
 }
 

@@ -42,7 +42,8 @@ type ServerOptions struct {
 	VerifyClaim func(conn net.Conn, user string) error
 
 	// LookupToken returns the owner and the password of a valid token. It is
-	// asked once for each connection. Nil means that tokens are not used.
+	// asked again while the connection makes calls, at most once a second, and
+	// an error ends the connection. Nil means that tokens are not used.
 	LookupToken func(identifier []byte) (user string, password []byte, err error)
 
 	// Logger receives refusals and handlers' faults. Nil discards them.
@@ -59,6 +60,7 @@ type Server struct {
 
 	handshakeTimeout time.Duration
 	writeTimeout     time.Duration
+	tokenPeriod      time.Duration
 }
 
 type handler struct {
@@ -78,6 +80,7 @@ func NewServer(options ServerOptions) *Server {
 		protocols:        map[string]map[string]*handler{},
 		handshakeTimeout: handshakeTimeout,
 		writeTimeout:     writeTimeout,
+		tokenPeriod:      time.Second,
 	}
 }
 

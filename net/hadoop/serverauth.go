@@ -175,8 +175,22 @@ func (c *serverConn) verifyToken(response []byte, nonce string) (string, error) 
 	if !sameProof(proof, d.clientProof(password)) {
 		return "", errors.New("the token is damaged or from another cluster; ask for a new one")
 	}
-	c.call.User, c.call.TokenID = user, identifier
+	c.call.User, c.call.TokenID, c.tokenChecked = user, identifier, time.Now()
 	return d.serverProof(password), nil
+}
+
+// recheckToken refuses a call if the connection has outlived its token. The
+// calls that came before are answered first.
+func (c *serverConn) recheckToken(callID int32) error {
+	if c.call.TokenID == nil || time.Since(c.tokenChecked) < c.server.tokenPeriod {
+		return nil
+	}
+	c.tokenChecked = time.Now()
+	if _, _, err := c.server.options.LookupToken(c.call.TokenID); err != nil {
+		c.handlers.Wait()
+		return unauthorized(callID, err, InvalidToken)
+	}
+	return nil
 }
 
 // expect reads the next frame of the handshake into m.

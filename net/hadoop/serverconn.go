@@ -36,9 +36,10 @@ type serverConn struct {
 	out    outbox
 	hangUp context.CancelFunc
 
-	// These two belong to the goroutine that reads.
-	call      Call
-	owesFlush bool
+	// These belong to the goroutine that reads.
+	call         Call
+	owesFlush    bool
+	tokenChecked time.Time
 
 	crew     *crew
 	slots    *semaphore.Weighted
@@ -111,6 +112,9 @@ func (c *serverConn) flushOwed() error {
 }
 
 func (c *serverConn) dispatch(ctx context.Context, r *request) error {
+	if err := c.recheckToken(r.id); err != nil {
+		return err
+	}
 	h, argument, failure := c.server.decodeCall(r)
 	if failure != nil {
 		c.owesFlush = c.out.add(failure) || c.owesFlush
