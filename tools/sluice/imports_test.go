@@ -61,14 +61,19 @@ func TestImportsPointOneWay(t *testing.T) {
 }
 
 func TestStateMachinesImportNoIO(t *testing.T) {
-	pure := []string{"bytes", "cmp", "container/heap", "errors", "fmt", "iter", "maps", "math", "math/bits", "slices", "sort", "strconv", "strings"}
+	// None of these reaches a file, a socket or the clock by itself.
+	pure := []string{
+		"bytes", "cmp", "container/heap", "encoding/binary", "errors", "fmt", "hash/crc32", "hash/maphash", "io", "iter", "maps", "math", "math/bits",
+		"net/netip", "reflect", "slices", "sort", "strconv", "strings", "unicode/utf8", "github.com/RoaringBitmap/roaring/v2", "github.com/dustin/go-humanize",
+	}
+	machines := []string{"scheduler/dag", "blockstore/block", "blockstore/namespace", "blockstore/namespace/internal/paged", "blockstore/placement"}
 	all := imports(t)
-	for _, pkg := range []string{"scheduler/dag"} {
+	for _, pkg := range machines {
 		if len(all[pkg]) == 0 {
 			t.Errorf("there is no package %s", pkg)
 		}
 		for _, imported := range all[pkg] {
-			if !slices.Contains(pure, imported) {
+			if !slices.Contains(pure, imported) && !slices.Contains(machines, strings.TrimPrefix(imported, module)) {
 				t.Errorf("%s imports %s, which is not known to be free of I/O", pkg, imported)
 			}
 		}
