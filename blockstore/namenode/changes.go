@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/sluice/sluice/blockstore/namespace"
+	"github.com/sluice/sluice/blockstore/trash"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 )
@@ -41,7 +42,8 @@ func (n *NameNode) rename(ctx context.Context, call *hadoop.Call, r *hadooppb.Re
 }
 
 func (n *NameNode) rename2(ctx context.Context, call *hadoop.Call, r *hadooppb.Rename2Request) (*hadooppb.Empty, error) {
-	if r.GetToTrash() { // the trash is emptied without regard to permissions
+	// The trash takes only what its user may delete. Not every client sets the flag.
+	if r.GetToTrash() || trash.Holds(r.GetTarget()) && !trash.Holds(r.GetSource()) {
 		if _, _, err := n.precheck(n.entryOf(call, &namespace.Delete{Path: r.GetSource(), Recursive: true})); errors.Is(err, namespace.ErrPermission) {
 			return nil, exception(err)
 		}
@@ -61,10 +63,7 @@ func (n *NameNode) concat(ctx context.Context, call *hadoop.Call, r *hadooppb.Co
 // only when the file is closed again, so that the client's first poll succeeds.
 func (n *NameNode) truncate(ctx context.Context, call *hadoop.Call, r *hadooppb.TruncateRequest) (*hadooppb.BoolResponse, error) {
 	command := &namespace.Truncate{Path: r.GetPath(), Length: r.GetLength()}
-	result, err := n.change(ctx, call, command)
-	if err != nil && n.takeOver(ctx, n.caller(call), err) {
-		result, err = n.change(ctx, call, command)
-	}
+	result, err := n.reopen(ctx, call, command, func() error { return n.planTruncate(command) })
 	if err == nil && !result.OK {
 		n.awaitRecovery(ctx, result.Block.File)
 	}

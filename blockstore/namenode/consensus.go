@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"math"
 	"math/rand/v2"
@@ -48,6 +49,9 @@ func raftLogger(logger *slog.Logger) hclog.Logger {
 // startRaft loads the newest intact snapshot, and checks the log after it.
 func (n *NameNode) startRaft() (err error) {
 	dir, logger := n.options.Dir, raftLogger(n.log)
+	if err := removeDrafts(dir); err != nil { // first, as they may have filled the disk
+		return err
+	}
 	if n.editLog, err = raftlog.Open(filepath.Join(dir, logDir)); err != nil {
 		return err
 	}
@@ -77,8 +81,7 @@ func (n *NameNode) startRaft() (err error) {
 	return err
 }
 
-// checkSnapshots refuses a log that has lost its end, and removes the snapshots
-// that a crash interrupted.
+// checkSnapshots refuses a log that has lost its end.
 func checkSnapshots(dir string, snapshots raft.SnapshotStore, log raft.LogStore) error {
 	kept, err := snapshots.List()
 	if err != nil {
@@ -87,10 +90,21 @@ func checkSnapshots(dir string, snapshots raft.SnapshotStore, log raft.LogStore)
 	if last, _ := log.LastIndex(); last == 0 || len(kept) > 0 && kept[0].Index > last {
 		return fmt.Errorf("%w: its newest files are missing from %s", raftlog.ErrCorrupt, filepath.Join(dir, logDir))
 	}
-	files, err := os.ReadDir(filepath.Join(dir, "snapshots"))
+	return nil
+}
+
+// removeDrafts removes the snapshots that a crash or an error interrupted. Raft
+// leaves one that it could not write, and leaves it open, so it is emptied too.
+func removeDrafts(dir string) error {
+	dir = filepath.Join(dir, "snapshots")
+	files, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	for _, file := range files {
-		if filepath.Ext(file.Name()) == ".tmp" {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, "snapshots", file.Name())))
+		if draft := filepath.Join(dir, file.Name()); filepath.Ext(draft) == ".tmp" {
+			_ = os.Truncate(filepath.Join(draft, "state.bin"), 0)
+			err = errors.Join(err, os.RemoveAll(draft))
 		}
 	}
 	return err

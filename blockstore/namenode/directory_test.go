@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/hashicorp/raft"
+	"golang.org/x/sys/unix"
 
 	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/blockstore/namenode/internal/raftlog"
@@ -128,6 +129,31 @@ func TestAFailedLogWriteStopsTheNameNode(t *testing.T) {
 	mentions(t, r.stop(), "write the log")
 	r.start()
 	same(t, "names", fmt.Sprint(r.node.namesIn("/")), "[kept]")
+}
+
+func TestASnapshotThatFillsTheDiskGivesItsSpaceBack(t *testing.T) {
+	r := prepare(t, Options{})
+	mount := filepath.Dir(r.options.Dir)
+	if err := unix.Mount("tmpfs", mount, "tmpfs", 0, "size=4600k"); err != nil { // one segment, and half a megabyte
+		t.Skipf("mounting a small file system needs root: %v", err)
+	}
+	t.Cleanup(func() { check(t, unix.Unmount(mount, unix.MNT_DETACH)) })
+	check(t, Format(r.options.Dir, "admin"))
+	r.start()
+	for i := range 150 {
+		r.do("mkdirs", directory(fmt.Sprint("/", i, strings.Repeat("/"+strings.Repeat("n", 250), 30))))
+	}
+	check(t, r.stop())
+
+	// As a crash would leave it.
+	draft := filepath.Join(r.options.Dir, "snapshots", "interrupted.tmp")
+	check(t, os.Mkdir(draft, 0o700))
+	mentions(t, os.WriteFile(filepath.Join(draft, "state.bin"), make([]byte, 1<<20), 0o600), "no space")
+	r.start()
+	same(t, "directories", r.stat("/").GetChildren(), 150)
+
+	mentions(t, r.node.saveSnapshot(), "no space")
+	check(t, os.WriteFile(filepath.Join(mount, "room"), make([]byte, 400<<10), 0o600))
 }
 
 // Every directory under testdata was written by a released format, and must open.

@@ -2,6 +2,7 @@ package namenode
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -91,12 +92,19 @@ func (n *NameNode) takeSnapshots(ctx context.Context) {
 		}
 		started := time.Now()
 		saved = n.editLog.Written()
-		if err := n.raft.Snapshot().Error(); err != nil {
+		if err := n.saveSnapshot(); err != nil {
 			n.log.Error("cannot save a snapshot, so the log keeps growing", "error", err)
 		} else {
 			n.log.Debug("saved a snapshot", "took", time.Since(started))
 		}
 	}
+}
+
+func (n *NameNode) saveSnapshot() error {
+	if err := n.raft.Snapshot().Error(); err != nil {
+		return errors.Join(err, removeDrafts(n.options.Dir))
+	}
+	return nil
 }
 
 // unlock releases the write lock, and wakes those that placement has work for.

@@ -52,6 +52,7 @@ type NameNode struct {
 	leases     leases
 	recoveries recoveries
 	arrivals   arrivals
+	walking    chan struct{} // is full while a large tree is being summarized
 
 	snapshotDue, planDue signal
 }
@@ -71,6 +72,7 @@ func Open(options Options) (*NameNode, error) {
 		groups:      groupCache{resolve: options.Groups},
 		leases:      leases{renewed: map[string]time.Time{}},
 		recoveries:  recoveries{files: map[namespace.FileID]*recovery{}, due: newSignal()},
+		walking:     make(chan struct{}, 1),
 		snapshotDue: newSignal(),
 		planDue:     newSignal(),
 	}
@@ -101,6 +103,7 @@ func (n *NameNode) load() (err error) {
 	n.superuser, n.clusterID, n.pool = n.state.Superuser(), n.state.ClusterID(), "BP-"+n.state.ClusterID()
 	n.blocks = placement.New(n.state)
 	n.loadRoster()
+	n.recoveries.resume(n.state)
 	counts := n.state.Counts()
 	n.safeMode.start(len(n.datanodes) > 0, counts.Blocks > 0)
 	n.log.Info("loaded the namespace", "cluster", n.clusterID, "files", counts.Files, "blocks", counts.Blocks, "took", time.Since(started).Round(time.Millisecond))

@@ -3,6 +3,7 @@ package namenode
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -121,19 +122,43 @@ func TestUsersGetAHomeAndATrashThatEmpties(t *testing.T) {
 	alice.do("mkdirs", directory("/user/alice/d"))
 	r.do("mkdirs", directory("/user/alice/d/not/hers"))
 	_ = alice.refused(hadoop.AccessDenied, "rename2", &pb.Rename2Request{Source: new("/user/alice/d"), Target: new("/user/alice/.Trash/d"), Overwrite: new(false), ToTrash: new(true)})
+	_ = alice.refused(hadoop.AccessDenied, "rename2", &pb.Rename2Request{Source: new("/user/alice/d"), Target: new("/user/alice/.Trash/d"), Overwrite: new(false)})
 }
 
-func TestTrashIsKeptForItsInterval(t *testing.T) {
+func TestTrashIsKeptForItsIntervalWhateverItIsNamed(t *testing.T) {
 	r := newRig(t, 0, Options{})
-	r.do("mkdirs", directory("/t/Current/f"))
-	noon := time.Date(2030, 1, 2, 12, 0, 0, 0, time.Local)
+	r.do("mkdirs", directory("/user/admin/.Trash/Current/f"))
+	r.do("mkdirs", directory("/user/admin/.Trash/200101000000/f"))
+	noon := time.Date(2060, 1, 2, 12, 0, 0, 0, time.UTC)
 	for _, tt := range []struct {
 		hours int
 		want  string
-	}{{0, "[300102120000]"}, {23, "[300102120000]"}, {25, "[]"}} {
-		check(t, r.node.turnTrash("/t", noon.Add(time.Duration(tt.hours)*time.Hour)))
-		same(t, "checkpoints", fmt.Sprint(r.node.namesIn("/t")), tt.want)
+	}{{0, "[200101000000 600102120000]"}, {24, "[200101000000 600102120000]"}, {25, "[]"}} {
+		check(t, r.node.turnTrash("admin", func() time.Time { return noon.Add(time.Duration(tt.hours) * time.Hour) }))
+		same(t, "checkpoints", fmt.Sprint(r.node.namesIn("/user/admin/.Trash")), tt.want)
 	}
+}
+
+func TestTheTrashDeletesOnlyWhatItsUserMay(t *testing.T) {
+	r := newRig(t, 0, Options{})
+	alice := r.as("alice")
+	alice.do("mkdirs", directory("/user/alice/.Trash/200101000000"))
+	r.do("mkdirs", directory("/user/alice/not/hers"))
+	same(t, "moved", alice.asks("rename", &pb.RenameRequest{Source: new("/user/alice/not"), Target: new("/user/alice/.Trash/200101000000")}), true)
+	check(t, r.node.turnTrash("alice", time.Now))
+	mentions(t, r.node.turnTrash("alice", func() time.Time { return time.Now().Add(48 * time.Hour) }), "Permission denied")
+	same(t, "kept", r.stat("/user/alice/.Trash/200101000000/not/hers") != nil, true)
+}
+
+func TestALargeTreeIsSummarized(t *testing.T) {
+	r := newRig(t, 0, Options{})
+	const trees = lockedWalk/900 + 1
+	for i := range trees {
+		r.do("mkdirs", directory(fmt.Sprint("/", i, strings.Repeat("/d", 899))))
+	}
+	same(t, "directories", call[pb.SummaryResponse](r.client, "getContentSummary", at("/")).Summary.GetDirectories(), trees*900+1)
+	r.do("setPermission", &pb.SetPermissionRequest{Path: new("/9" + strings.Repeat("/d", 899)), Permission: mode(0o700)})
+	_ = r.as("alice").refused(hadoop.AccessDenied, "getContentSummary", at("/"))
 }
 
 func TestSystemGroups(t *testing.T) {

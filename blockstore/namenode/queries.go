@@ -9,8 +9,13 @@ import (
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 )
 
-// listingPage is how many entries one getListing returns, as in HDFS.
-const listingPage = 1000
+const (
+	// listingPage is how many entries one getListing returns, as in HDFS.
+	listingPage = 1000
+
+	// lockedWalk is how many entries a summary may visit while writers wait.
+	lockedWalk = 20_000
+)
 
 func fileStatus(name string, status namespace.Status) *hadooppb.FileStatus {
 	// One allocation holds what the message's fields point to.
@@ -133,25 +138,40 @@ func (n *NameNode) listXAttrs(_ context.Context, call *hadoop.Call, r *hadooppb.
 	return empty, err
 }
 
-func (n *NameNode) summarize(call *hadoop.Call, path string) (namespace.Summary, error) {
+// summarize walks a large tree in a snapshot. Those walks take turns, as each
+// keeps the old copy of every page that is written meanwhile.
+func (n *NameNode) summarize(ctx context.Context, call *hadoop.Call, path string) (namespace.Summary, error) {
 	caller := n.caller(call)
 	n.mu.RLock()
-	defer n.mu.RUnlock()
-	summary, err := n.state.Summarize(caller, path)
+	summary, done, err := n.state.Summarize(caller, path, lockedWalk)
+	n.mu.RUnlock()
+	if done {
+		return summary, exception(err)
+	}
+	select {
+	case n.walking <- struct{}{}:
+		defer func() { <-n.walking }()
+	case <-ctx.Done():
+		return summary, ctx.Err()
+	}
+	n.mu.Lock()
+	walk := n.state.SummarizeLater(caller, path)
+	n.mu.Unlock()
+	summary, err = walk()
 	return summary, exception(err)
 }
 
 var noQuota = new(int64(-1))
 
-func (n *NameNode) getContentSummary(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.SummaryResponse, error) {
-	s, err := n.summarize(call, r.GetPath())
+func (n *NameNode) getContentSummary(ctx context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.SummaryResponse, error) {
+	s, err := n.summarize(ctx, call, r.GetPath())
 	return &hadooppb.SummaryResponse{Summary: &hadooppb.Summary{
 		Length: &s.Length, Files: &s.Files, Directories: &s.Directories, SpaceUsed: &s.SpaceConsumed, NameQuota: noQuota, SpaceQuota: noQuota,
 	}}, err
 }
 
-func (n *NameNode) getQuotaUsage(_ context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.QuotaUsageResponse, error) {
-	s, err := n.summarize(call, r.GetPath())
+func (n *NameNode) getQuotaUsage(ctx context.Context, call *hadoop.Call, r *hadooppb.PathRequest) (*hadooppb.QuotaUsageResponse, error) {
+	s, err := n.summarize(ctx, call, r.GetPath())
 	return &hadooppb.QuotaUsageResponse{Usage: &hadooppb.QuotaUsage{
 		Names: new(s.Files + s.Directories), SpaceUsed: &s.SpaceConsumed, NameQuota: noQuota, SpaceQuota: noQuota,
 	}}, err

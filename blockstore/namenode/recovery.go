@@ -40,6 +40,16 @@ type recovery struct {
 	logged   string
 }
 
+// resume takes up the recoveries of an earlier run, which may have settled
+// replicas under their generations.
+func (r *recoveries) resume(state *namespace.State) {
+	for file := range state.OpenFiles() {
+		if file.Holder == "" {
+			r.files[file.ID] = &recovery{spent: file.Last.NextGeneration}
+		}
+	}
+}
+
 // hurry ends the pauses between attempts, as something has changed.
 func (r *recoveries) hurry() {
 	r.mu.Lock()

@@ -99,3 +99,43 @@ func TestTruncateCutsTheReplicas(t *testing.T) {
 	r.nodes[1].join()
 	await(t, "the absent node's repair", func() bool { return r.nodes[1].replica(b) == r.nodes[0].replica(b) })
 }
+
+func TestTruncateRefusesToCutABlockThatNobodyHas(t *testing.T) {
+	r := newRig(t, 1, Options{})
+	r.write("/f", 1)
+	r.nodes[0].leave()
+	mentions(t, r.try("truncate", &pb.TruncateRequest{Path: new("/f"), Length: new(int64(30)), Client: r.name}), "no live DataNode")
+	r.awaitClosed(100)
+	same(t, "cut at its start", r.asks("truncate", &pb.TruncateRequest{Path: new("/f"), Length: new(int64(0)), Client: r.name}), true)
+}
+
+func TestARestartedRecoveryTakesANewGeneration(t *testing.T) {
+	r := newRig(t, 1, Options{Timeouts: Timeouts{Replicas: 10 * time.Millisecond}})
+	b := r.abandoned(70)
+	r.nodes[0].leave()
+	r.do("recoverLease", r.recovery())
+	r.restart()
+	r.nodes[0].join()
+	r.awaitClosed(70)
+	same(t, "generations used", r.nodes[0].replica(b).Generation-b.GetGeneration(), 2)
+}
+
+func TestAnAppendLeavesNoReplicaBehindUnderItsGeneration(t *testing.T) {
+	r := newRig(t, 2, Options{})
+	reopens := func(path, holder string) bool {
+		return call[pb.AppendResponse](r.client, "append", &pb.AppendRequest{Path: &path, Client: &holder}).Block != nil
+	}
+	for _, path := range []string{"/a", "/b", "/c", "/d"} {
+		r.write(path, 2)
+	}
+	same(t, "with all nodes", reopens("/a", "go-hdfs-1"), true)
+	r.nodes[1].leave()
+	same(t, "with one away", reopens("/b", "go-hdfs-1"), false)
+	same(t, "by a client that takes a generation", reopens("/c", "DFSClient_1"), true)
+	r.restart()
+	r.nodes[0].join()
+	r.node.safeMode.set(false)
+	r.write("/e", 2)
+	same(t, "with one that has not reported", reopens("/d", "go-hdfs-1"), false)
+	same(t, "a block that it cannot have", reopens("/e", "go-hdfs-1"), true)
+}

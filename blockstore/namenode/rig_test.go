@@ -143,6 +143,13 @@ func (r *rig) live(id string) bool {
 	return false
 }
 
+func (n *NameNode) namesIn(dir string) (names []string) {
+	for entry := range n.entriesOf(dir) {
+		names = append(names, entry.Name)
+	}
+	return names
+}
+
 func (r *rig) status() *control.ClusterStatus {
 	status, err := control.NewControlClient(r.dialControl(auth.Operator, "operator")).Status(r.t.Context(), &control.StatusRequest{})
 	check(r.t, err)

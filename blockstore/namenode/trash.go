@@ -3,14 +3,12 @@ package namenode
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"github.com/sluice/sluice/blockstore/namespace"
+	"github.com/sluice/sluice/blockstore/trash"
 )
-
-// checkpointLayout is how Hadoop names a trash checkpoint, in local time. Its
-// shell may append "-1" and so on.
-const checkpointLayout = "060102150405"
 
 // emptyTrash goes by the wall clock, so that restarts do not put it off.
 func (n *NameNode) emptyTrash(ctx context.Context) {
@@ -19,47 +17,53 @@ func (n *NameNode) emptyTrash(ctx context.Context) {
 		if n.safeMode.on.Load() {
 			continue
 		}
-		for _, user := range n.namesIn(homes) {
-			if err := n.turnTrash(homes+"/"+user+"/.Trash", time.Now()); err != nil {
-				n.log.Warn("cannot empty a trash", "user", user, "error", err)
+		for home := range n.entriesOf(homes) {
+			if err := n.turnTrash(home.Name, time.Now); err != nil {
+				n.log.Warn("cannot empty a trash", "user", home.Name, "error", err)
 			}
 		}
 	}
 }
 
-// turnTrash deletes the expired checkpoints, and makes a new one of Current.
-func (n *NameNode) turnTrash(trash string, now time.Time) (failures error) {
-	for _, name := range n.namesIn(trash) {
-		var command namespace.Command
-		made, err := time.ParseInLocation(checkpointLayout, name[:min(len(name), len(checkpointLayout))], time.Local)
-		switch {
-		case name == "Current":
-			command = &namespace.Rename2{Source: trash + "/Current", Target: trash + "/" + now.Format(checkpointLayout)}
-		case err == nil && now.Sub(made) >= n.options.TrashInterval+time.Second: // the name drops the fraction
-			command = &namespace.Delete{Path: trash + "/" + name, Recursive: true}
-		default:
-			continue
+// turnTrash makes a checkpoint of Current, dates the new checkpoints, whoever
+// made them, and deletes the expired ones. It acts as the user, who could
+// otherwise have anything deleted by moving it there.
+func (n *NameNode) turnTrash(user string, now func() time.Time) (failures error) {
+	dir := homes + "/" + user + "/" + trash.Dir + "/"
+	do := func(command namespace.Command) {
+		if _, err := n.execute(&namespace.Entry{Caller: n.callerNamed(user), Command: command}); !errors.Is(err, namespace.ErrExists) && failures == nil {
+			failures = err
 		}
-		if _, err := n.execute(&namespace.Entry{Caller: system, Command: command}); !errors.Is(err, namespace.ErrExists) {
-			failures = errors.Join(failures, err)
+	}
+	for entry := range n.entriesOf(dir) {
+		if entry.Name == trash.Current {
+			do(&namespace.Rename2{Source: dir + entry.Name, Target: dir + trash.NameAt(now())})
+		}
+	}
+	for entry := range n.entriesOf(dir) {
+		switch checkpoint, ok := trash.Parse(entry.Name, time.UnixMilli(entry.AccessTime)); {
+		case ok && !checkpoint.Dated:
+			do(&namespace.SetTimes{Path: dir + entry.Name, ModTime: -1, AccessTime: now().UnixMilli()})
+		case ok && checkpoint.Expired(now(), n.options.TrashInterval):
+			do(&namespace.Delete{Path: dir + entry.Name, Recursive: true})
 		}
 	}
 	return failures
 }
 
-// namesIn returns nothing unless dir is a directory.
-func (n *NameNode) namesIn(dir string) (names []string) {
-	for after := ""; ; after = names[len(names)-1] {
-		n.mu.RLock()
-		page, _ := n.state.List(system, dir, after, listingPage, false)
-		n.mu.RUnlock()
-		for _, entry := range page.Entries {
-			if entry.Name != "" {
-				names = append(names, entry.Name)
+// entriesOf yields nothing unless dir is a directory. It yields without the lock.
+func (n *NameNode) entriesOf(dir string) iter.Seq[namespace.DirEntry] {
+	return func(yield func(namespace.DirEntry) bool) {
+		for after, more := "", true; more; {
+			n.mu.RLock()
+			page, _ := n.state.List(system, dir, after, listingPage, false)
+			n.mu.RUnlock()
+			for _, entry := range page.Entries {
+				if after = entry.Name; after == "" || !yield(entry) {
+					return
+				}
 			}
-		}
-		if !page.More {
-			return names
+			more = page.More
 		}
 	}
 }

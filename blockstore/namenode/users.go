@@ -18,11 +18,13 @@ const (
 )
 
 // caller returns who a call acts as.
-func (n *NameNode) caller(call *hadoop.Call) namespace.Caller {
-	if call.User == n.superuser || call.User == "root" {
-		return namespace.Caller{User: call.User, Superuser: true}
+func (n *NameNode) caller(call *hadoop.Call) namespace.Caller { return n.callerNamed(call.User) }
+
+func (n *NameNode) callerNamed(user string) namespace.Caller {
+	if user == n.superuser || user == "root" {
+		return namespace.Caller{User: user, Superuser: true}
 	}
-	return namespace.Caller{User: call.User, Groups: n.groups.of(call.User)}
+	return namespace.Caller{User: user, Groups: n.groups.of(user)}
 }
 
 type groupCache struct {

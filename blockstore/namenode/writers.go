@@ -63,10 +63,7 @@ func (n *NameNode) writerStatus(status namespace.Status) *hadooppb.FileStatus {
 
 func (n *NameNode) append(ctx context.Context, call *hadoop.Call, r *hadooppb.AppendRequest) (*hadooppb.AppendResponse, error) {
 	command := &namespace.Append{Path: r.GetPath(), Holder: r.GetClient(), NewBlock: hasFlag(r.GetFlags(), hadooppb.OpenFlag_OPEN_NEW_BLOCK)}
-	result, err := n.reopen(ctx, call, command)
-	if err != nil && n.takeOver(ctx, n.caller(call), err) {
-		result, err = n.reopen(ctx, call, command)
-	}
+	result, err := n.reopen(ctx, call, command, func() error { return n.planAppend(command) })
 	if err != nil {
 		return nil, exception(err)
 	}
@@ -83,27 +80,6 @@ func (n *NameNode) append(ctx context.Context, call *hadoop.Call, r *hadooppb.Ap
 		reply.Block = n.writableBlock(call, b, nodes)
 	}
 	return reply, nil
-}
-
-// reopen refuses to append to a block that no live node has, which would leave
-// the file open until one returns.
-func (n *NameNode) reopen(ctx context.Context, call *hadoop.Call, command *namespace.Append) (namespace.Result, error) {
-	if err := n.checkWritable(ctx); err != nil {
-		return namespace.Result{}, err
-	}
-	e := n.entryOf(call, command)
-	if result, settled, err := n.precheck(e); settled {
-		return result, err
-	}
-	n.mu.RLock()
-	file, _ := n.state.Blocks(system, command.Path, 0, 0)
-	nodes, corrupt := n.blocks.Locate(file.Last, placement.Site{}, 0)
-	available := !corrupt && len(nodes) > 0 && nodes[0].State == placement.Live
-	n.mu.RUnlock()
-	if !available && file.Last.ID != 0 && file.Last.Length < file.Status.BlockSize && !command.NewBlock {
-		return namespace.Result{}, fmt.Errorf("cannot append to %s: no live DataNode has a good replica of its last block, %v", command.Path, file.Last.ID)
-	}
-	return n.commit(e)
 }
 
 // unfinished looks a block up again, now that the caller holds n.mu.

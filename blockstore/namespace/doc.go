@@ -13,6 +13,7 @@
 // Files, names and blocks live in pages without pointers, which the garbage
 // collector does not scan and which a [Snapshot] shares until they are written.
 //
-// [State.Apply] and [State.Snapshot] need the State to themselves. All other
-// methods only read, and may run together. A Snapshot needs no lock.
+// [State.Apply], [State.Snapshot] and [State.SummarizeLater] need the State to
+// themselves. All other methods only read, and may run together. A Snapshot
+// needs no lock.
 package namespace

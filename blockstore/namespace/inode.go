@@ -122,7 +122,7 @@ func (t *transaction) destroy(top node) {
 	}
 }
 
-func (s *State) status(n node) Status {
+func (s *contents) status(n node) Status {
 	in := s.inodes.Get(n)
 	a := s.attributes.Get(in.attributes)
 	st := Status{

@@ -282,7 +282,7 @@ func (r *trial) query() {
 	})
 	_, err = r.state.Blocks(c, p, 0, 1)
 	agree("Blocks", err, func() { m.getFile(p, Read) })
-	got, err := r.state.Summarize(c, p)
+	got, err := r.state.SummarizeLater(c, p)()
 	agree("Summarize", err, func() {
 		var want Summary
 		m.get(p, 0)

@@ -144,7 +144,7 @@ func (t *transaction) checkCreatable(p *place, createParent bool) error {
 	return t.checkRoom()
 }
 
-func (s *State) pathOf(n node) string {
+func (s *contents) pathOf(n node) string {
 	var names []string
 	for ; n != root; n = s.inodes.Get(n).parent {
 		names = append(names, string(s.nameOf(n)))

@@ -28,7 +28,7 @@ func (m Mode) String() string {
 
 // require refuses a caller whose class (owner, else group, else other) lacks
 // some of the wanted rights on n.
-func (s *State) require(c *Caller, n node, want Access) error {
+func (s *contents) require(c *Caller, n node, want Access) error {
 	if c.Superuser {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (s *State) hasChildren(n node) bool {
 	return s.inodes.Get(n).isDir() && s.directoryOf(n).children > 0
 }
 
-func (s *State) describe(n node) string {
+func (s *contents) describe(n node) string {
 	st, kind := s.status(n), '-'
 	if st.IsDir {
 		kind = 'd'

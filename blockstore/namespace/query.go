@@ -90,17 +90,38 @@ func (s *State) blocksIn(file node, start, end int64) []Block {
 }
 
 // Summarize totals a subtree, whose directories the caller must be able to list.
-func (s *State) Summarize(c Caller, path string) (Summary, error) {
+// If that has more than limit files and directories, it stops and done is false.
+func (s *State) Summarize(c Caller, path string, limit int64) (sum Summary, done bool, err error) {
 	p, err := s.find(&c, path, 0)
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, true, err
 	}
-	var sum Summary
-	for n := range s.subtree(p.node) {
+	return s.summarize(&c, p.node, limit)
+}
+
+// SummarizeLater is Summarize without a limit. It needs the State to itself, but
+// only to take a snapshot: the function that it returns walks that, with no lock.
+func (s *State) SummarizeLater(c Caller, path string) func() (Summary, error) {
+	p, err := s.find(&c, path, 0)
+	if err != nil {
+		return func() (Summary, error) { return Summary{}, err }
+	}
+	frozen := s.Snapshot()
+	return func() (Summary, error) {
+		sum, _, err := frozen.summarize(&c, p.node, math.MaxInt64)
+		return sum, err
+	}
+}
+
+func (s *contents) summarize(c *Caller, top node, limit int64) (sum Summary, done bool, err error) {
+	for n := range s.subtree(top) {
+		if sum.Files+sum.Directories == limit {
+			return Summary{}, false, nil
+		}
 		in := s.inodes.Get(n)
 		if in.isDir() {
-			if err := s.require(&c, n, Read|Execute); err != nil {
-				return Summary{}, err
+			if err := s.require(c, n, Read|Execute); err != nil {
+				return Summary{}, true, err
 			}
 			sum.Directories++
 			continue
@@ -108,12 +129,10 @@ func (s *State) Summarize(c Caller, path string) (Summary, error) {
 		a, length := s.attributesOf(n), s.endOf(in.lastBlock())
 		sum.Files++
 		sum.Length += length
-		if in.isOpen() {
-			if last := s.lastBlock(n); last.State != BlockComplete {
-				length = max(length, last.Offset+a.blockSize)
-			}
+		if in.isOpen() && s.open[in.fileID()].state != BlockComplete {
+			length = max(length, s.endOf(s.stored(in.lastBlock()).previous)+a.blockSize)
 		}
 		sum.SpaceConsumed += length * int64(a.replication)
 	}
-	return sum, nil
+	return sum, true, nil
 }

@@ -95,8 +95,21 @@ func TestSummaryCountsAnUnfinishedBlockAsFull(t *testing.T) {
 	f := newFixture(t)
 	f.write(create("/d/closed"), 100)
 	f.begin(create("/d/e/open"), 1024, 5)
-	got, _ := f.Summarize(bob, "/d")
+	got, _, _ := f.Summarize(bob, "/d", 4)
 	same(t, "summary", got, Summary{Files: 2, Directories: 2, Length: 1124, SpaceConsumed: 3 * (100 + 2048)})
+}
+
+func TestALargeSummaryIsOfOneMoment(t *testing.T) {
+	f := newFixture(t)
+	f.write(create("/d/a"), 100)
+	f.write(create("/d/b"), 20)
+	_, done, _ := f.Summarize(bob, "/d", 2)
+	same(t, "done within the limit", done, false)
+	walk := f.SummarizeLater(bob, "/d")
+	_, err := f.Apply(&Entry{Caller: Caller{Superuser: true}, Command: &Delete{Path: "/d", Recursive: true}})
+	same(t, "the deletion's error", err, nil)
+	got, _ := walk()
+	same(t, "summary", got, Summary{Files: 2, Directories: 1, Length: 120, SpaceConsumed: 360})
 }
 
 func (f *fixture) height(n node) int {

@@ -129,14 +129,10 @@ func (m *Map) silent(pipeline []*Node, testimonies []Testimony) (all, expected [
 // checkNeverSynced returns nil if a block that nobody has can be dropped.
 func (m *Map) checkNeverSynced(b namespace.Block, pipeline []*Node, testimonies []Testimony) error {
 	silent, expected := m.silent(pipeline, testimonies)
-	width := len(pipeline)
-	if width == 0 {
-		width = min(b.Replication, len(m.nodes))
-	}
 	switch {
 	case len(expected) > 0:
 		return awaiting(expected)
-	case len(silent) > 0 && len(silent) >= width: // the whole pipeline may be among them
+	case len(silent) > 0 && len(silent) >= len(pipeline): // an unknown pipeline may have been one node
 		return awaiting(silent)
 	case b.ReopenedAt > 0 || b.State == namespace.BlockTruncating || len(testimonies) == 0:
 		return errors.New("no DataNode has all that was written to it; bring back one that had it, or delete the file")

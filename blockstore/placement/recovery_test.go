@@ -33,13 +33,16 @@ func TestVerdict(t *testing.T) {
 		{"a block that nobody has is dropped", flushed, "none, none, lost", "0 on"},
 		{"but not while a member may return", 0, "none, none, away", "waiting for n2"},
 		{"nor when no member has answered", 0, "lost, lost, lost", "waiting for n0, n1, n2"},
-		{"nor when it held closed data", appended, "none, none, none", "no DataNode has all"},
+		{"nor when a lost node may have been the whole pipeline", restarted, "lost, none, none", "waiting for n0"},
+		{"or all that was left of it", restarted | flushed, "lost, old 5, old 5", "waiting for n0"},
+		{"but when all nodes have answered", restarted, "none, none, none", "0 on"},
+		{"yet never when it held closed data", appended, "none, none, none", "no DataNode has all"},
 		{"a node that missed an append is left out", appended, "open 200, open 210, final 100", "200 on n0 n1"},
 		{"even when it alone is left", appended, "lost, lost, final 100", "waiting for n0, n1"},
 		{"an append that never began", appended, "final 100, away, final 100", "100 on n0"},
 		{"an unknown pipeline gives the longest", appended | restarted, "open 200, open 210, final 100", "210 on n1"},
 		{"and waits rather than trust a finalized replica", appended | restarted, "away, lost, final 100", "waiting for n0"},
-		{"and never takes one that is known to be short", appended | restarted | flushed, "lost, lost, final 100", "no DataNode has all"},
+		{"and never takes one that is known to be short", appended | restarted | flushed, "lost, lost, final 100", "waiting for n0, n1"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			w := newWorld(t, "aaa")

@@ -2,6 +2,7 @@ package dfs
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,17 +12,13 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore"
+	"github.com/sluice/sluice/blockstore/trash"
 	"github.com/sluice/sluice/blockstore/vfs"
 )
 
-// Hadoop's trash is ~/.Trash. What is removed goes to Current in it, under its
-// full path. Now and then Current is renamed to the time, as a checkpoint, and
-// the checkpoints older than the trash interval are deleted.
 const (
-	trashName        = ".Trash"
-	currentName      = "Current"
-	checkpointLayout = "060102150405"
-	trashMode        = 0o700
+	trashName = trash.Dir
+	trashMode = 0o700
 
 	// trashAttempts bounds the tries at a name that others keep taking first.
 	trashAttempts = 100
@@ -34,6 +31,8 @@ func (c *command) trashIntervalOf(client *blockstore.Client) (time.Duration, err
 	return cmp.Or(defaults.TrashInterval, c.trashInterval), err
 }
 
+func trashOf(client *blockstore.Client) string { return path.Join(client.HomeDir(), trashName) }
+
 // within reports whether an absolute path is dir or is below it.
 func within(name, dir string) bool {
 	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
@@ -45,14 +44,14 @@ func within(name, dir string) bool {
 func (c *command) moveToTrash(it item) (moved bool, err error) {
 	const advice = "Consider using -skipTrash option"
 	client := it.client()
-	trash := path.Join(client.HomeDir(), trashName)
-	if interval, err := c.trashIntervalOf(client); err != nil || interval == 0 || within(it.abs(), trash) {
+	bin := trashOf(client)
+	if interval, err := c.trashIntervalOf(client); err != nil || interval == 0 || within(it.abs(), bin) {
 		return false, err
 	}
-	if within(trash, it.abs()) {
+	if within(bin, it.abs()) {
 		return false, fmt.Errorf(`Cannot move "%s" to the trash, as it contains the trash. %s`, it.URI(), advice)
 	}
-	wanted := path.Join(trash, currentName, it.abs())
+	wanted := path.Join(bin, trash.Current, it.abs())
 	target, err := c.renameIntoTrash(it, wanted)
 	switch {
 	case errors.Is(err, blockstore.ErrUnreachable):
@@ -74,7 +73,7 @@ func (c *command) renameIntoTrash(it item, wanted string) (target string, err er
 		err = client.MkdirAll(c.ctx, dir, trashMode)
 		if err != nil {
 			obstacle := c.fileOnTheWay(client, dir)
-			if obstacle == "" || !within(path.Dir(obstacle), path.Join(client.HomeDir(), trashName)) {
+			if obstacle == "" || !within(path.Dir(obstacle), trashOf(client)) {
 				return "", err
 			}
 			dir = path.Join(path.Dir(obstacle), withSuffix(path.Base(obstacle), stamp), dir[len(obstacle):])
@@ -131,23 +130,44 @@ func expunge(c *command, operands []string) error {
 	if err != nil {
 		return err
 	}
-	trash, err := c.look(vfs.Path{FS: root.FS, Name: path.Join(client.HomeDir(), trashName)})
-	if err != nil || !trash.isDir() {
+	bin, err := c.look(vfs.Path{FS: root.FS, Name: trashOf(client)})
+	if err != nil || !bin.isDir() {
+		return err
+	}
+	now, err := c.nameNodeTime(bin)
+	if err != nil {
 		return err
 	}
 	if !c.flags.has("immediate") {
-		return cmp.Or(c.deleteCheckpoints(trash, func(made time.Time) bool { return time.Since(made) > interval }), c.checkpoint(trash))
+		return cmp.Or(c.deleteCheckpoints(bin, func(old trash.Checkpoint) bool { return old.Expired(now, interval) }), c.checkpoint(bin, now))
 	}
-	return cmp.Or(c.checkpoint(trash), c.deleteCheckpoints(trash, func(time.Time) bool { return true }))
+	return cmp.Or(c.checkpoint(bin, now), c.deleteCheckpoints(bin, func(trash.Checkpoint) bool { return true }))
 }
 
-func (c *command) checkpoint(trash item) (err error) {
-	stamp := trash.Join(time.Now().Format(checkpointLayout)).Name
+// nameNodeTime reads the NameNode's clock, which no call tells, off a new directory.
+func (c *command) nameNodeTime(bin item) (time.Time, error) {
+	client, probe := bin.client(), bin.Join("."+rand.Text()).Name
+	if err := client.Mkdir(c.ctx, probe, trashMode); err != nil {
+		return time.Time{}, err
+	}
+	info, err := client.Stat(c.ctx, probe)
+	if err = cmp.Or(err, client.Remove(c.ctx, probe)); err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
+func (c *command) checkpoint(bin item, now time.Time) (err error) {
+	client, stamp := bin.client(), bin.Join(trash.NameAt(now)).Name
 	for attempt, name := 1, stamp; attempt <= trashAttempts; attempt, name = attempt+1, fmt.Sprintf("%s-%d", stamp, attempt) {
-		switch err = trash.client().Rename(c.ctx, trash.Join(currentName).Name, name); {
+		switch err = client.Rename(c.ctx, bin.Join(trash.Current).Name, name); {
 		case err == nil:
 			c.notef("Created trash checkpoint: %s", name)
-			return nil
+			parent, err := client.Stat(c.ctx, bin.Name) // the rename has given it the NameNode's time
+			if err != nil {
+				return err
+			}
+			return client.Chtimes(c.ctx, name, parent.ModTime(), time.Time{})
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
 		case !errors.Is(err, fs.ErrExist):
@@ -157,18 +177,17 @@ func (c *command) checkpoint(trash item) (err error) {
 	return err
 }
 
-func (c *command) deleteCheckpoints(trash item, expired func(made time.Time) bool) error {
-	return c.eachEntry(trash, func(it item) error {
-		if it.info.Name == currentName {
+func (c *command) deleteCheckpoints(bin item, expired func(trash.Checkpoint) bool) error {
+	return c.eachEntry(bin, func(it item) error {
+		if it.info.Name == trash.Current {
 			return nil
 		}
-		stamp, _, _ := strings.Cut(it.info.Name, "-")
-		made, err := time.ParseInLocation(checkpointLayout, stamp, time.Local)
-		if err != nil {
+		checkpoint, ok := trash.Parse(it.info.Name, it.info.AccessTime)
+		if !ok {
 			c.notef("Unexpected item in trash: %s. Ignoring.", it)
 			return nil
 		}
-		if !expired(made) {
+		if !expired(checkpoint) {
 			return nil
 		}
 		if err := it.FS.RemoveAll(c.ctx, it.Name); err != nil {

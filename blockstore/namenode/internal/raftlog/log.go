@@ -67,18 +67,19 @@ func Open(dir string) (*Log, error) {
 		return l, nil
 	}
 	first := l.segments[len(l.segments)-1]
-	last, err := l.read(first)
-	if err != nil {
-		return nil, err
-	}
-	l.next, l.salt, l.offset, l.end = first+uint64(len(last.entries)), last.salt, last.used, last.size
 	if l.tail, err = os.OpenFile(l.path(first), os.O_WRONLY, 0); err != nil {
 		return nil, err
 	}
-	// What a killed process wrote can be read before it is on the disk.
-	if err := errors.Join(l.tail.Sync(), SyncDir(dir)); err != nil {
+	// The cache may show what is not on the disk: the writes of a killed process,
+	// which are flushed now, and those that failed, which never will be.
+	if err := errors.Join(l.tail.Sync(), SyncDir(dir), unix.Fadvise(int(l.tail.Fd()), 0, 0, unix.FADV_DONTNEED)); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
+	last, err := l.read(first)
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	l.next, l.salt, l.offset, l.end = first+uint64(len(last.entries)), last.salt, last.used, last.size
 	return l, nil
 }
 
