@@ -25,6 +25,10 @@ const (
 	// maxStreams is how many streams one connection carries at once.
 	maxStreams = 4096
 
+	// firstPacket is QUIC's least, which fits any tunnel. Probes then find the
+	// largest that the path takes.
+	firstPacket = 1200
+
 	// silence is how long a peer may say nothing before it is taken for dead.
 	silence = 15 * time.Second
 )
@@ -39,6 +43,7 @@ func config() *quicgo.Config {
 		MaxIncomingStreams:             maxStreams,
 		MaxIncomingUniStreams:          -1,
 		MaxIdleTimeout:                 silence,
+		InitialPacketSize:              firstPacket,
 		KeepAlivePeriod:                2 * time.Second,
 	}
 }

@@ -2,6 +2,7 @@ package quic
 
 import (
 	"encoding/binary"
+	"errors"
 	"net"
 	"net/netip"
 
@@ -60,7 +61,9 @@ func (s *socket) ReadBatch(messages []ipv4.Message, _ int) (int, error) {
 
 func (s *socket) receive() error {
 	n, controlLen, _, source, err := s.ReadMsgUDPAddrPort(s.buffer[:], s.control[:])
-	if err != nil {
+	if errors.Is(err, unix.EMSGSIZE) {
+		return nil // a router has refused a probe of the path's MTU, which is then just lost
+	} else if err != nil {
 		return err
 	}
 	if source != s.source {
