@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -125,7 +126,8 @@ func (ds disks) doubt(id block.ID) error {
 }
 
 // choose returns the disk for a new replica that may grow to size bytes: of those
-// with room, the least busy, and of those the emptiest.
+// with room, the least busy, and of those the emptiest. One that its writers may
+// yet fill comes last.
 func (ds disks) choose(size int64) (*volume, error) {
 	var (
 		best      *volume
@@ -138,7 +140,7 @@ func (ds disks) choose(size int64) (*volume, error) {
 			reasons = append(reasons, fmt.Sprintf("%s has failed: %v", d.Name(), err))
 		} else if usage.Free < size {
 			reasons = append(reasons, fmt.Sprintf("%s has %s free", d.Name(), humanize.IBytes(uint64(usage.Free))))
-		} else if score := float64(int(d.writers.Load())+d.Load()) + float64(usage.Used)/float64(usage.Used+usage.Free+1); best == nil || score < bestScore {
+		} else if score := d.score(usage, size); best == nil || score < bestScore {
 			best, bestScore = d, score
 		}
 	}
@@ -146,6 +148,15 @@ func (ds disks) choose(size int64) (*volume, error) {
 		return nil, fmt.Errorf("no disk has room for a block of %s: %s", humanize.IBytes(uint64(size)), strings.Join(reasons, "; "))
 	}
 	return best, nil
+}
+
+func (d *volume) score(usage disk.Usage, size int64) float64 {
+	writers := int64(d.writers.Load())
+	busy := writers + int64(d.Load())
+	if usage.Free/size <= writers {
+		busy += math.MaxInt32
+	}
+	return float64(busy) + float64(usage.Used)/float64(usage.Used+usage.Free+1)
 }
 
 func (ds disks) status() []*control.DiskStatus {

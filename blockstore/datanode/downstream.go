@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -24,10 +26,16 @@ type downstream struct {
 	target  *hadooppb.NodeID
 	request *hadooppb.WriteBlock
 
-	// timeout grows with the pipeline, so that the member next to a silent one
-	// is the first to give up, and the right one is blamed.
 	timeout time.Duration
+	stalled atomic.Bool // a write has used up the timeout
 }
+
+// hopTimeout is a variable for the sake of tests.
+var hopTimeout = 5 * time.Second
+
+// timeoutFor grows with the members that follow, so that the one next to a silent
+// member is the first to give up, and the right one is blamed.
+func timeoutFor(members int) time.Duration { return time.Duration(10+members) * hopTimeout }
 
 // dialPipeline passes a request to the first of its targets. The connection is
 // closed when ctx ends.
@@ -36,7 +44,7 @@ func (d *DataNode) dialPipeline(ctx context.Context, request *hadooppb.WriteBloc
 	onward.Targets, onward.TargetMedia, onward.TargetPinnings, onward.TargetStorageIds = onward.Targets[1:], nil, nil, nil
 	next := &downstream{
 		peers: d.peers, target: request.Targets[0].GetId(), request: onward,
-		timeout: 50*time.Second + time.Duration(len(request.Targets))*5*time.Second,
+		timeout: timeoutFor(len(request.Targets)),
 	}
 	if err := next.ask(ctx); err != nil {
 		return nil, next.blame(err)
@@ -71,9 +79,24 @@ func (n *downstream) awaitResponse(ctx context.Context) error {
 	return nil
 }
 
+// forward sends the parts of a packet. Only the wait for the member counts against
+// it, not that for the writer or for this node's disk.
+func (n *downstream) forward(parts net.Buffers) error {
+	_ = n.SetWriteDeadline(time.Now().Add(n.timeout))
+	_, err := parts.WriteTo(n.Conn.Conn)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		n.stalled.Store(true)
+	}
+	return err
+}
+
 // awaitAck returns a failure of the first member if its answer does not come.
 func (n *downstream) awaitAck(seqno int64) transfer.Ack {
-	_ = n.SetReadDeadline(time.Now().Add(n.timeout))
+	deadline := time.Now()
+	if !n.stalled.Load() { // a second wait would outlast the member before this one
+		deadline = deadline.Add(n.timeout)
+	}
+	_ = n.SetReadDeadline(deadline)
 	ack, err := n.ReadAck()
 	if err == nil && ack.Failed() < 0 && (ack.Seqno != seqno || len(ack.Replies) == 0) {
 		err = fmt.Errorf("it acknowledged packet %d instead of %d", ack.Seqno, seqno)

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
+	"github.com/sluice/sluice/net/hadoop/transfer"
 )
 
 // serveIPC answers the one call that readers of an open file make.
@@ -29,6 +30,7 @@ func (d *DataNode) visibleLength(_ context.Context, call *hadoop.Call, request *
 	if _, allowed, _, err := d.blockKey().Lookup(call.TokenID, time.Now()); err != nil || block.ID(allowed) != id {
 		return nil, hadoop.Errorf(hadoop.InvalidToken, "the connection's token is not for %v", id)
 	}
+	held := d.replicas.isHeld(id)
 	replica, home := d.replicas.disks.find(id)
 	if home == nil {
 		return nil, hadoop.Errorf(hadoop.ReplicaNotFound, "%v", errNoReplica(id))
@@ -36,6 +38,9 @@ func (d *DataNode) visibleLength(_ context.Context, call *hadoop.Call, request *
 	if replica.Generation < request.GetBlock().GetGeneration() {
 		return nil, hadoop.Errorf(hadoop.IOException, "the replica of %v here is out of date", id)
 	}
-	length, _ := d.replicas.visible(replica)
+	length, doubtful := d.replicas.visible(replica)
+	if doubtful && !held && !d.replicas.isHeld(id) { // a holder may just be opening or closing it
+		length = transfer.DoubtLength(length)
+	}
 	return &hadooppb.LengthResponse{Length: &length}, nil
 }

@@ -95,8 +95,8 @@ func (d *DataNode) fence(ctx context.Context, id block.ID, generation uint64) (s
 		if home == nil {
 			return d.replicas.disks.doubt(id)
 		}
-		_, survived := d.replicas.visible(replica)
-		state = &control.ReplicaState{Generation: replica.Generation, Length: replica.Length, Finalized: replica.Finalized, SurvivedRestart: survived}
+		_, doubtful := d.replicas.visible(replica)
+		state = &control.ReplicaState{Generation: replica.Generation, Length: replica.Length, Finalized: replica.Finalized, SurvivedRestart: doubtful}
 		return nil
 	})
 	return state, err

@@ -61,7 +61,6 @@ func (r *receiver) store(packet transfer.Packet, sums []byte) error {
 		return fmt.Errorf("a packet at offset %d does not follow the %d bytes of %v that are here", packet.Offset, stored, r.request.id)
 	}
 	if r.next != nil {
-		_ = r.next.SetWriteDeadline(time.Now().Add(r.next.timeout))
 		r.head = append(packet.AppendHeader(r.head[:0], len(sums)), sums...)
 	}
 	if packet.Length == 0 {
@@ -132,8 +131,7 @@ func (r *receiver) forward(piece []byte) {
 	if r.next == nil || r.cut {
 		return
 	}
-	parts := net.Buffers{r.head, piece}
-	_, err := parts.WriteTo(r.next.Conn.Conn)
+	err := r.next.forward(net.Buffers{r.head, piece})
 	r.head, r.cut = r.head[:0], err != nil
 }
 

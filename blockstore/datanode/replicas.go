@@ -126,15 +126,21 @@ func (r *replicas) opened(id block.ID, length int64) *atomic.Int64 {
 	return r.acked[id]
 }
 
-// visible returns how much of a replica readers may rely on, and whether it was
-// left open by an earlier run of the node.
-func (r *replicas) visible(replica block.Replica) (length int64, survivedRestart bool) {
+// visible returns how much of a replica readers may rely on, and whether it may
+// lack acknowledged bytes, as does one left open by an earlier run of the node.
+func (r *replicas) visible(replica block.Replica) (length int64, doubtful bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if acked := r.acked[replica.ID]; acked != nil && !replica.Finalized {
-		return min(acked.Load(), replica.Length), false
+		return min(acked.Load(), replica.Length), acked.Load() > replica.Length
 	}
 	return replica.Length, !replica.Finalized
+}
+
+func (r *replicas) isHeld(id block.ID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.holds[id] != nil
 }
 
 func (r *replicas) raiseFence(id block.ID, generation uint64) {

@@ -32,8 +32,8 @@ func (d *DataNode) readWriteRequest(conn *transfer.Conn) (*writeRequest, error) 
 	}
 	base, sum := request.GetHeader().GetBase(), request.GetChecksum()
 	request.id, request.generation = block.ID(base.GetBlock().GetId()), request.GetNewGeneration()
-	if request.GetStage() == hadooppb.WriteBlock_CREATE || request.copying() {
-		request.generation = base.GetBlock().GetGeneration()
+	if request.GetStage() == hadooppb.WriteBlock_CREATE || request.copying() { // only a second attempt has a new one
+		request.generation = max(request.generation, base.GetBlock().GetGeneration())
 	}
 	if sum.GetKind() != hadooppb.ChecksumKind_CHECKSUM_NONE {
 		request.kind, request.chunk = checksum.Kind(sum.GetKind()), int(sum.GetChunkSize())
@@ -46,6 +46,15 @@ func (d *DataNode) readWriteRequest(conn *transfer.Conn) (*writeRequest, error) 
 
 func (r *writeRequest) copying() bool {
 	return r.GetStage() == hadooppb.WriteBlock_COPY_OPEN || r.GetStage() == hadooppb.WriteBlock_COPY_FINALIZED
+}
+
+// replaces reports whether a new replica may take the place of one that is here:
+// a copy that of an outdated one, and a second attempt that of the first.
+func (r *writeRequest) replaces(have block.Replica) bool {
+	if r.copying() {
+		return have.Generation < r.generation || have.Generation == r.generation && !have.Finalized
+	}
+	return have.Generation < r.generation && have.Length == 0
 }
 
 // writeBlock sets this node up as a member of a pipeline, and then receives.
@@ -109,8 +118,7 @@ func (d *DataNode) openWriter(request *writeRequest) (writer *disk.Writer, home 
 	switch stage := request.GetStage(); stage {
 	case hadooppb.WriteBlock_CREATE, hadooppb.WriteBlock_COPY_OPEN, hadooppb.WriteBlock_COPY_FINALIZED:
 		if home != nil {
-			outdated := have.Generation < request.generation || have.Generation == request.generation && !have.Finalized
-			if !request.copying() || !outdated {
+			if !request.replaces(have) {
 				return nil, nil, transfer.Refusef(hadooppb.Status_ERROR_EXISTS, "there is a replica of %v here already", request.id)
 			}
 			if err := d.replicas.erase(have); err != nil {
