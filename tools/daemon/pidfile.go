@@ -2,11 +2,14 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,6 +37,34 @@ func lockPIDFile(path string) error {
 		_, _ = unix.Write(fd, []byte(strconv.Itoa(os.Getpid())+"\n"))
 	}
 	return nil
+}
+
+// awaitRemoval reports true once all of the files have been deleted, and false if
+// ctx ends first. No command could find such a daemon, and it would go on storing
+// data in files that no longer have names.
+func awaitRemoval(ctx context.Context, paths ...string) bool {
+	// O_PATH follows a file that is moved, and closing it does not end a lock.
+	var files []int
+	for _, path := range paths {
+		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return false
+		}
+		defer unix.Close(fd) //nolint:errcheck // nothing was written
+		files = append(files, fd)
+	}
+	remains := func(fd int) bool {
+		var stat unix.Stat_t
+		return unix.Fstat(fd, &stat) != nil || stat.Nlink > 0
+	}
+	for tick := time.Tick(time.Second); slices.ContainsFunc(files, remains); {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-tick:
+		}
+	}
+	return true
 }
 
 // RunningPID returns the process that holds a pid file, or 0 if none does. That

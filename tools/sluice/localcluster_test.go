@@ -93,6 +93,7 @@ func startCluster(t *testing.T, flags string) cluster {
 type clusterStatus struct {
 	URI       string `json:"hdfs_uri"`
 	SafeMode  string `json:"safe_mode"`
+	Dir       string
 	NameNodes []daemonStatus
 	DataNodes []daemonStatus
 }
