@@ -14,6 +14,7 @@ import (
 	"runtime/pprof"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -21,6 +22,8 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+
+	signalEcho = 250 * time.Millisecond
 )
 
 // A failure is an error that is not the fault of the command line.
@@ -39,7 +42,9 @@ func Main() int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the cleaning up
+	// A second Ctrl-C does not wait for the cleaning up. But timeout(1) and systemd
+	// send two signals at once, which must count as one.
+	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) })
 
 	cmd, err := newRoot().ExecuteContextC(ctx)
 	pprof.StopCPUProfile()
@@ -67,7 +72,9 @@ func newRoot() *cobra.Command {
 		Use:   "sluice",
 		Short: "Hadoop's file system and batch engine as one binary, at the speed of its disks",
 		Example: `  sluice bench terasort --size 1GB    generate, sort and validate, beside the hardware's limits
-  sluice wordcount books/ counts      count the words of every file in books/`,
+  sluice wordcount books/ counts      count the words of every file in books/
+  sluice cluster start                run a replicated file system on this machine
+  sluice dfs -put books               copy books/ into it`,
 		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,

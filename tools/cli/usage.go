@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 func tightenUsage(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
+	root.SetFlagErrorFunc(suggestTwoDashes)
 	var visit func(parent *cobra.Command)
 	visit = func(parent *cobra.Command) {
 		for _, cmd := range parent.Commands() {
@@ -32,6 +34,16 @@ func tightenUsage(root *cobra.Command) {
 		}
 	}
 	visit(root)
+}
+
+// suggestTwoDashes is for hands that are used to Hadoop's "fsck -files".
+func suggestTwoDashes(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if name, _, _ := strings.Cut(unknown.GetSpecifiedShortnames(), "="); cmd.Flags().Lookup(name) != nil {
+			return fmt.Errorf("unknown flag -%s; write --%[1]s", name)
+		}
+	}
+	return err
 }
 
 // needCommand runs a group of commands when none of them was named.

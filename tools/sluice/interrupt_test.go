@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 )
 
 const staging = ".sluice-staging-*"
@@ -32,6 +33,19 @@ func TestSignalLeavesNothing(t *testing.T) {
 			})
 		}
 	}
+}
+
+// timeout(1) signals its child, and then the child's process group.
+func TestTwoSignalsAtOnceCountAsOne(t *testing.T) {
+	s := newShell(t)
+	p := s.start("teragen 1m out --maps 1m", nil)
+	s.awaitFile(staging + "/part-m-000100")
+	for range 3 {
+		_ = p.Process.Signal(syscall.SIGTERM) // it may have ended
+		time.Sleep(time.Millisecond)
+	}
+	p.fails("interrupted; no output was written")
+	s.holds(".")
 }
 
 func TestNextRunClearsWhatAKilledOneLeft(t *testing.T) {
