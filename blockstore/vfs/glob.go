@@ -35,11 +35,9 @@ func Glob(ctx context.Context, pattern Path, hidden func(name string) bool) ([]M
 	}
 	var matches []Match
 	for _, choice := range choices {
-		more, err := glob(ctx, pattern.named(choice).Clean(), hidden)
-		if err != nil {
+		if matches, err = glob(ctx, matches, pattern.named(choice).Clean(), hidden); err != nil {
 			return nil, err
 		}
-		matches = append(matches, more...)
 	}
 	if len(choices) > 1 {
 		slices.SortFunc(matches, func(a, b Match) int {
@@ -49,44 +47,41 @@ func Glob(ctx context.Context, pattern Path, hidden func(name string) bool) ([]M
 	return slices.CompactFunc(matches, func(a, b Match) bool { return a.Path == b.Path }), nil
 }
 
-// glob expands a clean pattern without braces.
-func glob(ctx context.Context, pattern Path, hidden func(string) bool) ([]Match, error) {
+// glob appends the matches of a clean pattern without braces.
+func glob(ctx context.Context, matches []Match, pattern Path, hidden func(string) bool) (_ []Match, err error) {
 	dirs := []Match{{Path: pattern.Dir()}}
 	if IsPattern(pattern.Dir().Name) {
-		var err error
-		if dirs, err = glob(ctx, pattern.Dir(), hidden); err != nil {
+		if dirs, err = glob(ctx, nil, pattern.Dir(), hidden); err != nil {
 			return nil, err
 		}
 	}
-	var matches []Match
 	for _, dir := range dirs {
 		if dir.Info.Name != "" && dir.Info.Mode.IsRegular() {
 			continue
 		}
-		more, err := match(ctx, dir.Path, pattern.Base(), hidden)
+		matches, err = match(ctx, matches, dir.Path, pattern.Base(), hidden)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			return nil, err
 		}
-		matches = append(matches, more...)
 	}
 	return matches, nil
 }
 
-// match returns what one element of a pattern matches in dir.
-func match(ctx context.Context, dir Path, element string, hidden func(string) bool) (matches []Match, err error) {
+// match appends what one element of a pattern matches in dir.
+func match(ctx context.Context, matches []Match, dir Path, element string, hidden func(string) bool) ([]Match, error) {
 	if name, ok := literal(element); ok {
 		info, err := dir.FS.Lstat(ctx, dir.Join(name).Name)
 		if err != nil {
-			return nil, &fs.PathError{Op: "glob", Path: dir.Name, Err: direct.Cause(err)}
+			return matches, &fs.PathError{Op: "glob", Path: dir.Name, Err: direct.Cause(err)}
 		}
-		return []Match{{dir.Join(name), info}}, nil
+		return append(matches, Match{dir.Join(name), info}), nil
 	}
 	if _, err := path.Match(element, ""); err != nil {
 		return nil, &fs.PathError{Op: "glob", Path: dir.Join(element).String(), Err: err}
 	}
 	for info, err := range dir.FS.List(ctx, dir.Name) {
 		if err != nil {
-			return nil, err
+			return matches, err
 		}
 		if matched, _ := path.Match(element, info.Name); matched && (hidden == nil || !hidden(info.Name)) {
 			matches = append(matches, Match{dir.Join(info.Name), info})

@@ -65,6 +65,23 @@ func (Local) List(_ context.Context, dir string) iter.Seq2[Info, error] {
 	}
 }
 
+// SyncDir makes the names in the directory p durable, as those on a cluster always are.
+func (p Path) SyncDir() error {
+	if !p.IsLocal() {
+		return nil
+	}
+	dir, err := os.Open(p.Name)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil // a drop box cannot be opened, so it cannot be synced
+	} else if err != nil {
+		return err
+	}
+	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) {
+		err = nil // this file system has no such thing
+	}
+	return errors.Join(err, dir.Close())
+}
+
 // Open implements [FileSystem].
 func (Local) Open(_ context.Context, name string) (File, error) {
 	file, err := os.Open(name)

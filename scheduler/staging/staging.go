@@ -11,8 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"syscall"
 
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/blockstore/vfs"
@@ -65,7 +63,7 @@ func Begin(ctx context.Context, target vfs.Path) (*Dir, error) {
 func (d *Dir) Publish(ctx context.Context) error {
 	marker, err := d.Path.FS.Create(ctx, d.Path.Join("_SUCCESS").Name, vfs.CreateOptions{})
 	if err == nil {
-		err = errors.Join(marker.Close(), syncDir(d.Path))
+		err = errors.Join(marker.Close(), d.Path.SyncDir())
 	}
 	if err == nil {
 		// A rename that was abandoned might have happened all the same.
@@ -76,22 +74,5 @@ func (d *Dir) Publish(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("publish output %s: %w", d.target, err)
 	}
-	return syncDir(d.target.Dir())
-}
-
-// syncDir makes a directory's names durable, as those on a cluster always are.
-func syncDir(path vfs.Path) error {
-	if !path.IsLocal() {
-		return nil
-	}
-	dir, err := os.Open(path.Name)
-	if errors.Is(err, fs.ErrPermission) {
-		return nil // a drop box cannot be opened, so it cannot be synced
-	} else if err != nil {
-		return err
-	}
-	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) {
-		err = nil // this file system has no such thing
-	}
-	return errors.Join(err, dir.Close())
+	return d.target.Dir().SyncDir()
 }

@@ -21,7 +21,7 @@ func chmod(c *command, args []string) error {
 		if mode == it.info.Mode&permissionBits || it.isLink() {
 			return nil
 		}
-		return changing("permissions", it, it.FS.Chmod(c.ctx, it.Name, mode))
+		return c.apply(it, func(c *command) error { return changing("permissions", it, it.FS.Chmod(c.ctx, it.Name, mode)) })
 	}))
 }
 
@@ -51,7 +51,7 @@ func (c *command) setOwner(owner, group string, operands []string) error {
 		if owner+group == "" || it.isLink() {
 			return nil
 		}
-		return changing("ownership", it, it.FS.Chown(c.ctx, it.Name, owner, group))
+		return c.apply(it, func(c *command) error { return changing("ownership", it, it.FS.Chown(c.ctx, it.Name, owner, group)) })
 	}))
 }
 
@@ -86,15 +86,21 @@ func setrep(c *command, args []string) error {
 			if it.isDir() {
 				return nil
 			}
-			if err := client.SetReplication(c.ctx, it.Name, replicas); err != nil {
-				return err
-			}
-			if c.flags.has("w") {
-				changed = append(changed, it)
-			}
-			return c.printf("Replication %d set: %s", replicas, it)
+			return c.overlap(func() outcome {
+				err := client.SetReplication(c.ctx, it.Name, replicas)
+				return func() error {
+					if err != nil {
+						return err
+					}
+					if c.flags.has("w") {
+						changed = append(changed, it)
+					}
+					return c.printf("Replication %d set: %s", replicas, it)
+				}
+			})
 		})
 	})
+	err = cmp.Or(c.settle(), err)
 	for ; err == nil && len(changed) > 0; changed = changed[1:] {
 		err = c.tolerate(c.awaitReplicas(changed[0], replicas))
 	}
@@ -113,6 +119,11 @@ func (c *command) awaitReplicas(it item, replicas int) error {
 		}
 		if !slices.ContainsFunc(blocks, func(b blockstore.Block) bool { return len(b.Nodes) != replicas }) {
 			return c.print(progress, " done\n")
+		}
+		// A real HDFS names its nodes only to the superuser.
+		if nodes, err := it.client().LiveNodes(c.ctx); err == nil && len(nodes) < replicas {
+			return cmp.Or(c.print(progress, "\n"),
+				it.error(fmt.Sprintf("Cannot have %d replicas while the live DataNodes number %d; it gets them when more join", replicas, len(nodes))))
 		}
 		if time.Since(lastDot) >= dotInterval {
 			progress, lastDot = ".", time.Now()

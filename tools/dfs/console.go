@@ -2,6 +2,7 @@ package dfs
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -26,9 +27,9 @@ type console struct {
 	statusShown bool
 }
 
-func newConsole(stdout, stderr io.Writer) *console {
+func newConsole(ctx context.Context, stdout, stderr io.Writer) *console {
 	return &console{
-		out: bufio.NewWriterSize(stdout, 64<<10), outIsTerminal: isTerminal(stdout),
+		out: bufio.NewWriterSize(abandonable(ctx, stdout), 64<<10), outIsTerminal: isTerminal(stdout),
 		err: stderr, errIsTerminal: isTerminal(stderr),
 	}
 }

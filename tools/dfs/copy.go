@@ -154,7 +154,7 @@ func (k *copier) copyItem(source, followed, target item, into *folder) error {
 // removeMoved removes a file whose copy is whole, unless it has changed since.
 func (k *copier) removeMoved(source, target item) error {
 	now, err := source.FS.Stat(k.ctx, source.Name)
-	if err := cmp.Or(err, syncDir(item{Path: target.Dir()})); err != nil {
+	if err := cmp.Or(err, target.Dir().SyncDir()); err != nil {
 		return err
 	}
 	if now.Size != source.info.Size || !now.ModTime.Equal(source.info.ModTime) {

@@ -42,7 +42,7 @@ func (c *command) needParent(it item) error {
 	if err != nil || parent.exists {
 		return err
 	}
-	return it.nowhere()
+	return it.nowhere(parent)
 }
 
 func mkdir(c *command, operands []string) error {

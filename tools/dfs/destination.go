@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/blockstore/vfs"
@@ -34,10 +35,11 @@ func (c *command) destination(operand string, plain side) (it item, err error) {
 			return it, err
 		}
 	default:
-		items, err := c.expand(operand)
+		matches, err := c.expand(operand)
 		if err != nil {
 			return it, err
 		}
+		items := slices.Collect(matches)
 		if len(items) > 1 {
 			return it, &pathError{path: operand, problem: "Too many matches"}
 		}
@@ -89,8 +91,8 @@ func (c *command) checkDestination(to item, sources int, overwrite bool) error {
 		return to.error(exists)
 	case to.exists:
 		return nil
-	case strings.HasSuffix(to.typed, "/") || strings.HasSuffix(to.typed, "/."): // it was meant to be a directory
-		return to.nowhere()
+	case strings.HasSuffix(to.typed, "/") || strings.HasSuffix("/"+to.typed, "/."): // it was meant to be a directory
+		return to.nowhere(to)
 	}
 	return c.needParent(to)
 }

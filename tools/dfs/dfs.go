@@ -8,11 +8,13 @@ package dfs
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/vfs"
@@ -48,6 +50,9 @@ type command struct {
 	flags    flags
 	resolver vfs.Resolver
 	answers  *bufio.Scanner // reads stdin, once a question has been asked
+	calls    []chan outcome // those that overlap, oldest first
+
+	toldOfTrash atomic.Bool
 }
 
 // A usageError is the fault of the command line.
@@ -59,7 +64,7 @@ func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(fo
 
 // Run runs the command whose words are args, and returns its exit status.
 func (s Shell) Run(ctx context.Context, args []string) int {
-	c := &command{console: newConsole(s.Stdout, s.Stderr), ctx: ctx, stdin: s.Stdin, settings: defaultSettings(s.NameNode)}
+	c := &command{console: newConsole(ctx, s.Stdout, s.Stderr), ctx: ctx, stdin: s.Stdin, settings: defaultSettings(s.NameNode)}
 	args, err := c.parseOptions(args)
 	for _, name := range c.ignored {
 		c.notef("dfs: -D %s is ignored; 'sluice dfs -help' lists the properties that count", name)
@@ -106,6 +111,9 @@ func (c *command) choose(args []string) *verb {
 }
 
 func (c *command) run(args []string) (err error) {
+	if len(args) > 0 && args[0] == "--help" {
+		return help(c, []string{c.verb.name})
+	}
 	if c.verb.replacement != "" {
 		c.notef("%s: DEPRECATED: Please use '%s' instead.", c.verb.name, c.verb.replacement)
 		args = append([]string{c.verb.implied}, args...)
@@ -113,7 +121,8 @@ func (c *command) run(args []string) (err error) {
 	if c.flags, args, err = c.verb.parse(args); err != nil {
 		return err
 	}
-	return c.verb.run(c, args)
+	err = c.verb.run(c, args)
+	return cmp.Or(c.settle(), err)
 }
 
 // exit reports the error that ended the verb, and returns the exit status.

@@ -32,9 +32,13 @@ func (e *pathError) Error() string {
 
 func (it item) error(problem string) error { return &pathError{path: it.String(), problem: problem} }
 
-// nowhere is the error of an item that cannot be made, for want of a directory.
-func (it item) nowhere() error {
-	return it.error(fmt.Sprintf("%s: `%s'", notFound, strings.Replace(it.URI(), "file:///", "file:/", 1)))
+// nowhere is the error of an item that cannot be made, for want of the directory dir.
+func (it item) nowhere(dir item) error {
+	problem := fmt.Sprintf("%s: `%s'", notFound, strings.Replace(it.URI(), "file:///", "file:/", 1))
+	if !dir.IsLocal() && dir.abs() == dir.client().HomeDir() {
+		problem += "; make your home with 'sluice dfs -mkdir -p .'"
+	}
+	return it.error(problem)
 }
 
 // A fatal error would recur with every path, and so ends the command.
@@ -45,6 +49,16 @@ func (f fatal) Unwrap() error { return f.error }
 // tolerate reports an error that concerns one path, and returns nil so that the
 // command goes on. It returns the errors that end the command.
 func (c *command) tolerate(err error) error {
+	if err != nil {
+		if earlier := c.settle(); earlier != nil {
+			return earlier
+		}
+	}
+	return c.triage(err)
+}
+
+// triage is tolerate for an error whose turn it is.
+func (c *command) triage(err error) error {
 	switch {
 	case c.ctx.Err() != nil:
 		return c.ctx.Err()
@@ -65,6 +79,9 @@ func (c *command) report(err error) {
 	}
 	for line := range strings.SplitSeq(c.verb.name+": "+explain(err), "\n") {
 		c.notef("%s", line)
+	}
+	if _, refused := errors.AsType[*hadoop.Error](err); refused && errors.Is(err, syscall.ENOSPC) && !c.toldOfTrash.Swap(true) {
+		c.notef("%s: to make room, remove files and then empty the trash with 'sluice dfs -expunge -immediate'", c.verb.name)
 	}
 }
 

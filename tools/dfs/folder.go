@@ -95,13 +95,16 @@ func (k *copier) release(f *folder) {
 }
 
 func (k *copier) finish(f *folder) error {
-	if err := syncDir(f.target); err != nil || f.parent == nil {
+	if f.parent == nil || f.target.exists {
+		k.sweep(f.target)
+	}
+	if err := f.target.SyncDir(); err != nil || f.parent == nil {
 		return err
 	}
 	if err := k.preserve(f.source, f.target); err != nil || !f.parent.removable || f.incomplete.Load() {
 		return err
 	}
-	if err := syncDir(f.parent.target); err != nil {
+	if err := f.parent.target.SyncDir(); err != nil {
 		return err
 	}
 	return f.source.FS.Remove(k.ctx, f.source.Name)

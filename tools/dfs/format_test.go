@@ -75,7 +75,7 @@ func TestEveryVerbHasHelp(t *testing.T) {
 
 func TestTerminalsGetNoControlCharacters(t *testing.T) {
 	var out, errs strings.Builder
-	c := newConsole(&out, &errs)
+	c := newConsole(t.Context(), &out, &errs)
 	c.outIsTerminal, c.errIsTerminal = true, true
 	const name = "ü\x1b[2J\a\n\u009b\u202e\xff\tx"
 	check(t, c.printf("%s", name))

@@ -1,6 +1,8 @@
 package dfs
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"io/fs"
 	"slices"
@@ -22,23 +24,8 @@ func getmerge(c *command, args []string) error {
 	if err != nil || c.failed.Load() { // a part is missing, so the whole would be wrong
 		return err
 	}
-	merge := func(w io.Writer) error {
-		for _, source := range sources {
-			err := c.reading(source, func(file vfs.File) error {
-				_, err := file.WriteTo(w)
-				return err
-			})
-			if err == nil && c.flags.has("nl") {
-				_, err = io.WriteString(w, "\n")
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 	if target.isStream {
-		return merge(c.stdout())
+		return c.merge(c.stdout(), sources)
 	}
 
 	t := c.newTransfer(sources)
@@ -49,12 +36,37 @@ func getmerge(c *command, args []string) error {
 		return err
 	}
 	err = t.publish(target, blockstore.CreateOptions{Mode: newFileMode}, func(w vfs.Writer) error {
-		return merge(meteredWriter{c.ctx, w, &t.progress.bytes})
+		return c.merge(meteredWriter{c.ctx, w, &t.progress.bytes}, sources)
 	})
 	if err != nil {
 		return err
 	}
-	return syncDir(dir)
+	t.sweep(dir)
+	return dir.SyncDir()
+}
+
+// merge writes the sources to w, up to the first that fails.
+func (c *command) merge(w io.Writer, sources []item) (err error) {
+	for i := 0; err == nil && i < len(sources); i++ {
+		err = c.overlap(func() outcome {
+			write := c.fetch(w, sources[i])
+			return func() error {
+				err := write()
+				if err == nil && c.flags.has("nl") {
+					_, err = io.WriteString(w, "\n")
+				}
+				if err != nil {
+					return fatal{err}
+				}
+				return nil
+			}
+		})
+	}
+	err = cmp.Or(err, c.settle())
+	if ended, ok := errors.AsType[fatal](err); ok {
+		return ended.error
+	}
+	return err
 }
 
 // mergeSources returns the files that are named, or are in directories that are.

@@ -67,7 +67,7 @@ func (c *command) each(operands []string, visit func(item) error) error {
 		if err := c.tolerate(err); err != nil {
 			return err
 		}
-		for _, it := range items {
+		for it := range items {
 			if err := c.tolerate(visit(it)); err != nil {
 				return err
 			}

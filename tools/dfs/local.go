@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -34,18 +35,6 @@ func syncIfPossible(file *os.File) error {
 	return nil
 }
 
-// syncDir makes the names in a directory durable. A cluster's already are.
-func syncDir(dir item) error {
-	if !dir.IsLocal() {
-		return nil
-	}
-	file, err := os.Open(dir.Name)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(syncIfPossible(file), file.Close())
-}
-
 // interruptible returns a reader of r that does not wait on a silent pipe or
 // terminal once ctx has ended.
 func interruptible(ctx context.Context, r io.Reader) io.Reader {
@@ -57,6 +46,45 @@ func interruptible(ctx context.Context, r io.Reader) io.Reader {
 		return r
 	}
 	return pollingReader{ctx, file}
+}
+
+// A pipeWriter gives up on a reader that takes nothing, such as a pager, once ctx
+// has ended. The write stays blocked until the process exits.
+type pipeWriter struct {
+	ctx  context.Context
+	pipe *os.File
+}
+
+// abandonable returns a writer to w that cannot outlast an interrupt for long.
+func abandonable(ctx context.Context, w io.Writer) io.Writer {
+	if file, ok := w.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+			return pipeWriter{ctx, file}
+		}
+	}
+	return w
+}
+
+func (w pipeWriter) Write(p []byte) (int, error) {
+	const patience = 250 * time.Millisecond
+	var n int
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		n, err = w.pipe.Write(p)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return n, err
+	case <-w.ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return n, err
+	case <-time.After(patience):
+		return 0, w.ctx.Err()
+	}
 }
 
 // A pollingReader polls because standard input is shared with other processes,

@@ -2,8 +2,10 @@ package dfs
 
 import (
 	"errors"
+	"iter"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/blockstore"
@@ -88,41 +90,48 @@ func (c *command) lookOperand(p vfs.Path, operand string) (item, error) {
 // errNoMatch marks the error of a pattern that matches nothing.
 var errNoMatch = errors.New("no match")
 
-// expand returns the items that an operand matches. One without wildcards gives
-// an item even if nothing is there.
-func (c *command) expand(operand string) ([]item, error) {
+// expand yields the items that an operand matches, and none with an error. One
+// without wildcards gives an item even if nothing is there.
+func (c *command) expand(operand string) (iter.Seq[item], error) {
+	none := slices.Values([]item{})
 	p, err := c.resolve(operand, remote)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	if name, ok := unescape(p.Name); ok {
 		p.Name = name
 		it, err := c.lookOperand(p, operand)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
-		return []item{it}, nil
+		return slices.Values([]item{it}), nil
 	}
 	matches, err := vfs.Glob(c.ctx, p, nil)
 	switch {
 	case errors.Is(err, path.ErrBadPattern):
-		return nil, &pathError{path: operand, problem: `Illegal file pattern; write \ before a [, { or \ that is part of the name`}
+		return none, &pathError{path: operand, problem: `Illegal file pattern; write \ before a [, { or \ that is part of the name`}
 	case err != nil:
-		return nil, err
+		return none, err
 	case len(matches) == 0:
-		return nil, errors.Join(&pathError{path: operand, problem: notFound}, errNoMatch)
-	}
-	items := make([]item, len(matches))
-	for i, match := range matches {
-		items[i] = item{Path: match.Path, info: match.Info, exists: true}
-		if c.verb.keepsLinks {
-			continue
+		problem := notFound
+		if it, err := c.look(p); err == nil && it.exists {
+			problem += `; to mean the file of this very name, write \ before each [ and {`
 		}
-		if followed, err := c.follow(items[i]); err == nil { // a broken link stays a link
-			items[i] = followed
-		}
+		return none, errors.Join(&pathError{path: operand, problem: problem}, errNoMatch)
 	}
-	return items, nil
+	return func(yield func(item) bool) {
+		for _, match := range matches {
+			it := item{Path: match.Path, info: match.Info, exists: true}
+			if !c.verb.keepsLinks {
+				if followed, err := c.follow(it); err == nil { // a broken link stays a link
+					it = followed
+				}
+			}
+			if !yield(it) {
+				return
+			}
+		}
+	}, nil
 }
 
 // unescape returns the name that a pattern stands for, if it has no wildcards.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/decompress"
 	"github.com/sluice/sluice/blockstore/vfs"
 )
@@ -32,11 +33,42 @@ func (c *command) stdout() io.Writer { return meteredWriter{c.ctx, c.console, ne
 
 func cat(c *command, operands []string) error {
 	return c.each(operands, func(it item) error {
+		return c.overlap(func() outcome { return c.fetch(c.stdout(), it) })
+	})
+}
+
+// fetch returns the outcome that writes a file to w. It reads a small file of the
+// cluster at once, so that the round trips of many can overlap.
+func (c *command) fetch(w io.Writer, it item) outcome {
+	const smallFile = 256 << 10
+	stream := func() error {
 		return c.reading(it, func(file vfs.File) error {
-			_, err := file.WriteTo(c.stdout())
+			_, err := file.WriteTo(w)
 			return err
 		})
+	}
+	if it.IsLocal() || it.info.Size > smallFile {
+		return stream
+	}
+	var data []byte
+	grown := false
+	err := c.reading(it, func(file vfs.File) error {
+		size := file.(*blockstore.File).Size() //nolint:forcetypeassert // it is not local
+		if grown = size > smallFile; grown {
+			return nil
+		}
+		data = make([]byte, size)
+		n, err := io.ReadFull(file, data)
+		data = data[:n]
+		return err
 	})
+	if grown {
+		return stream
+	}
+	return func() error {
+		_, writeErr := w.Write(data)
+		return cmp.Or(err, writeErr)
+	}
 }
 
 func text(c *command, operands []string) error {

@@ -17,14 +17,25 @@ func rm(c *command, operands []string) error {
 		if err := c.tolerate(err); err != nil {
 			return err
 		}
-		for _, it := range items {
-			if err := c.tolerate(c.remove(it)); err != nil {
-				return err
+		// A pattern may match the trash too, which must go before the rest arrives in it.
+		for _, trashFirst := range []bool{true, false} {
+			for it := range items {
+				if it.inTrash() != trashFirst {
+					continue
+				}
+				if err := c.tolerate(c.apply(it, func(c *command) error { return c.remove(it) })); err != nil {
+					return err
+				}
 			}
+		}
+		if err := c.settle(); err != nil { // the next operand may name the same files
+			return err
 		}
 	}
 	return nil
 }
+
+func (it item) inTrash() bool { return !it.IsLocal() && within(it.abs(), trashOf(it.client())) }
 
 func (c *command) remove(it item) error {
 	switch {

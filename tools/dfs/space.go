@@ -31,17 +31,35 @@ func (c *command) summary(it item) (blockstore.Summary, error) {
 	return sum, err
 }
 
+// summarize shows an item's summary in its turn.
+func (c *command) summarize(it item, show func(blockstore.Summary) error) error {
+	count := func() outcome {
+		sum, err := c.summary(it)
+		return func() error {
+			if err != nil {
+				return err
+			}
+			return show(sum)
+		}
+	}
+	if it.isDir() && !it.IsLocal() {
+		return c.overlap(count)
+	}
+	if err := c.settle(); err != nil {
+		return err
+	}
+	return count()()
+}
+
 func du(c *command, operands []string) error {
 	rows := table{console: c.console}
 	if c.flags.has("v") {
 		rows.header = []string{"SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME"}
 	}
 	add := func(it item) error {
-		sum, err := c.summary(it)
-		if err != nil {
-			return err
-		}
-		return rows.add(c.size(sum.Length), c.size(sum.SpaceConsumed), it.String())
+		return c.summarize(it, func(sum blockstore.Summary) error {
+			return rows.add(c.size(sum.Length), c.size(sum.SpaceConsumed), it.String())
+		})
 	}
 	err := c.eachExisting(orHome(operands), func(it item) error {
 		if it.isDir() && !c.flags.has("s") {
@@ -49,7 +67,7 @@ func du(c *command, operands []string) error {
 		}
 		return add(it)
 	})
-	return cmp.Or(err, rows.flush())
+	return cmp.Or(c.settle(), err, rows.flush())
 }
 
 func df(c *command, operands []string) error {
@@ -105,11 +123,9 @@ func count(c *command, operands []string) error {
 		}
 	}
 	return c.eachExisting(operands, func(it item) error {
-		sum, err := c.summary(it)
-		if err != nil {
-			return err
-		}
-		return row(func(col column) string { return col.value(sum) }, it.String())
+		return c.summarize(it, func(sum blockstore.Summary) error {
+			return row(func(col column) string { return col.value(sum) }, it.String())
+		})
 	})
 }
 

@@ -3,7 +3,6 @@ package dfs
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -120,6 +119,9 @@ func (t *transfer) publish(target item, options blockstore.CreateOptions, fill f
 	if err != nil {
 		return blame(err, draft, target)
 	}
+	if file, ok := w.(*localFile); ok {
+		_ = lock(file.File) // against a sweep, which removes nothing where locks do not work
+	}
 	// An interrupt also ends the program that feeds a pipe, which looks like the end of the data.
 	if err = cmp.Or(fill(w), t.ctx.Err()); err != nil {
 		w.Abort()
@@ -133,29 +135,6 @@ func (t *transfer) publish(target item, options blockstore.CreateOptions, fill f
 		t.discard(draft)
 	}
 	return blame(err, draft, target)
-}
-
-// draftName returns a name for a file that is not whole yet. It ends as Hadoop's
-// does. It is hidden so that no job reads it, and random so that two copies to one
-// target cannot publish each other's halves.
-func draftName(name string) string {
-	return withSuffix("."+name, "."+rand.Text()[:10]+"._COPYING_")
-}
-
-// blame makes an error about a draft name the file that the user knows.
-func blame(err error, draft, target item) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && (failed.Path == draft.Name || failed.Path == draft.abs()) {
-		failed.Path = target.String()
-	}
-	return err
-}
-
-func (t *transfer) discard(draft item) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), grace)
-	defer cancel()
-	if err := draft.FS.Remove(ctx, draft.Name); err != nil && !missing(err) {
-		t.notef("%s: `%s' is unfinished, and could not be removed", t.verb.name, draft)
-	}
 }
 
 // preserves reports whether -p asks for the attribute that a letter stands for.

@@ -1,0 +1,132 @@
+package dfs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sluice/sluice/net/hadoop"
+)
+
+const draftSuffix = "._COPYING_"
+
+// draftName returns a name for a file that is not whole yet. It ends as Hadoop's
+// does. It is hidden so that no job reads it, and random so that two copies to one
+// target cannot publish each other's halves.
+func draftName(name string) string {
+	return withSuffix("."+name, "."+rand.Text()[:10]+draftSuffix)
+}
+
+func isDraftName(name string) bool {
+	return strings.HasSuffix(name, draftSuffix) &&
+		regexp.MustCompile(`(?s)^\..*\.[A-Z2-7]{10}$`).MatchString(strings.TrimSuffix(name, draftSuffix))
+}
+
+// blame makes an error about a draft name the file that the user knows.
+func blame(err error, draft, target item) error {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	if !ok || failed.Path != draft.Name && failed.Path != draft.abs() {
+		return err
+	}
+	failed.Path = target.String()
+	rename := strings.NewReplacer(draft.abs(), target.abs()).Replace
+	if refusal, ok := failed.Err.(*hadoop.Error); ok { //nolint:errorlint // as explain looks for it
+		failed.Err = &hadoop.Error{Class: refusal.Class, Message: rename(refusal.Message)}
+	} else if text := rename(failed.Err.Error()); text != failed.Err.Error() {
+		failed.Err = rewordedError{failed.Err, text}
+	}
+	return err
+}
+
+type rewordedError struct {
+	cause error
+	text  string
+}
+
+func (e rewordedError) Error() string { return e.text }
+func (e rewordedError) Unwrap() error { return e.cause }
+
+func (t *transfer) discard(draft item) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), grace)
+	defer cancel()
+	if err := draft.FS.Remove(ctx, draft.Name); err != nil && !missing(err) {
+		t.notef("%s: `%s' is unfinished, and could not be removed", t.verb.name, draft)
+	}
+}
+
+// abandonedAfter covers the moment between closing a draft and renaming it, in
+// which nothing shows that its writer lives.
+const abandonedAfter = time.Minute
+
+// sweep removes from a directory the drafts of this user's copies that were
+// killed. A mistake could fail another copy, but never publish a part of one.
+func (t *transfer) sweep(dir item) {
+	drafts := t.clusterDrafts
+	if dir.IsLocal() {
+		drafts = localDrafts
+	}
+	for _, name := range drafts(dir) {
+		draft, err := t.look(dir.Join(name))
+		if err == nil && draft.exists && draft.info.Mode.IsRegular() && time.Since(draft.info.ModTime) > abandonedAfter &&
+			t.unheld(draft) && draft.FS.Remove(t.ctx, draft.Name) == nil {
+			t.notef("%s: removed `%s', which an earlier copy left unfinished", t.verb.name, draft)
+		}
+	}
+}
+
+func (t *transfer) clusterDrafts(dir item) (names []string) {
+	for entry, err := range t.entries(dir) {
+		if err != nil || entry.info.Name > "/" { // hidden names come early, so one page will do
+			break
+		}
+		if isDraftName(entry.info.Name) && entry.info.Owner == dir.client().User() {
+			names = append(names, entry.info.Name)
+		}
+	}
+	return names
+}
+
+func localDrafts(dir item) (names []string) {
+	const mostLookedAt = 10_000 // or one copy after another into a huge directory would crawl
+	file, err := os.Open(dir.Name)
+	if err != nil {
+		return nil
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	all, _ := file.Readdirnames(mostLookedAt)
+	for _, name := range all {
+		var stat unix.Stat_t
+		if isDraftName(name) && unix.Lstat(dir.Join(name).Name, &stat) == nil && int(stat.Uid) == os.Geteuid() {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// unheld reports whether a draft's writer has lost its lock, or its lease.
+func (t *transfer) unheld(draft item) bool {
+	if draft.IsLocal() {
+		file, err := os.Open(draft.Name)
+		if err != nil {
+			return false
+		}
+		defer file.Close() //nolint:errcheck // it was only locked
+		return lock(file) == nil
+	}
+	// Only an append tells a live lease from a lapsed one, and leaves the first alone.
+	w, err := draft.client().Append(t.ctx, draft.Name)
+	if err == nil {
+		w.Abort()
+	}
+	refusal, refused := errors.AsType[*hadoop.Error](err)
+	return err == nil || refused && refusal.Class == hadoop.RecoveryInProgress
+}
+
+func lock(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
