@@ -4,8 +4,9 @@ export RAPID_SEED  ?= 1
 GO            ?= go
 GOLANGCI_LINT ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 SIZE          ?= 1GB
+FUZZTIME      ?= 1m
 
-.PHONY: build run test race soak lint bench interop-shell generate clean
+.PHONY: build run test race soak fuzz lint bench interop-shell generate clean
 
 build: ## build bin/sluice
 	$(GO) build -trimpath -o bin/sluice ./tools/sluice
@@ -19,16 +20,20 @@ test: ## run every test
 race: ## run the libraries' tests under the race detector, which needs a C compiler
 	CGO_ENABLED=1 $(GO) test -race $$($(GO) list ./... | grep -v /tools/)
 
-soak: ## run the property tests with 1,000 cases each and new seeds, and fuzz the spill reader
+soak: fuzz ## fuzz, and run the property tests with 1,000 cases each and new seeds
 	RAPID_SEED=0 RAPID_CHECKS=1000 $(GO) test -count=1 -timeout=2h ./...
-	$(GO) test -run='^$$' -fuzz=FuzzReader -fuzztime=2m ./shuffle/internal/frame
+
+fuzz: ## run every fuzz target for FUZZTIME
+	grep -ro --include='*_test.go' '^func Fuzz\w*' . | sed 's|/[^/]*:func||' | while read -r dir name; do \
+		$(GO) test -run='^$$' -fuzz="^$$name$$" -fuzztime=$(FUZZTIME) $$dir || exit; \
+	done
 
 lint: ## run golangci-lint and go vet, for both architectures' files
 	$(GOLANGCI_LINT) run
 	GOARCH=amd64 $(GO) vet ./...
 	GOARCH=arm64 $(GO) vet ./...
 
-bench: build ## compare with Hadoop, Spark, DuckDB, GNU sort and fio; SUITES picks some
+bench: build ## compare with Hadoop, HDFS, Spark, DuckDB, GNU sort and fio; SUITES picks some
 	bench/peers/install
 	bench/peers/compare $(SUITES)
 
@@ -36,7 +41,7 @@ interop-shell: build ## check sluice dfs and sluice's servers against Hadoop's s
 	bench/peers/install
 	tools/dfs/interop/run
 
-generate: ## rebuild generated files
+generate: ## rebuild the code generated from .proto files, which needs protoc
 	$(GO) generate ./...
 
 clean: ## remove what was built
