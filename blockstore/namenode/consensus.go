@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,7 +125,7 @@ func (n *NameNode) lead() error {
 		return errors.New("the log does not name this NameNode as its only voter")
 	}
 	if err := n.raft.Barrier(0).Error(); err != nil || n.halted.Err() != nil {
-		return errors.Join(context.Cause(n.halted), err)
+		return cmp.Or(context.Cause(n.halted), err)
 	}
 	for {
 		_, err := n.execute(&namespace.Entry{Caller: system, Command: &namespace.StartEpoch{Epoch: 1 + rand.Uint32N(block.MaxEpoch)}})
