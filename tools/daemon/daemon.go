@@ -24,7 +24,7 @@ func RunNameNode(ctx context.Context, configFile string, logger *slog.Logger) er
 	if err != nil {
 		return err
 	}
-	return run(ctx, configFile, c.PIDFile, c.Ports(), logger, func(ctx context.Context, clients, control Socket) error {
+	return run(ctx, configFile, c.PIDFile, c.Ports(), logger, func(clients, control Socket) error {
 		authority, err := auth.LoadAuthority(c.AuthorityDir)
 		if err != nil {
 			return fmt.Errorf("authority_dir: %w", err)
@@ -52,7 +52,7 @@ func RunDataNode(ctx context.Context, configFile string, logger *slog.Logger) er
 	if err != nil {
 		return err
 	}
-	return run(ctx, configFile, c.PIDFile, c.Ports(), logger, func(ctx context.Context, transfer, ipc Socket) error {
+	return run(ctx, configFile, c.PIDFile, c.Ports(), logger, func(transfer, ipc Socket) error {
 		identity, err := auth.LoadIdentity(c.Identity)
 		if err != nil {
 			return fmt.Errorf("identity: %w", err)
@@ -97,9 +97,7 @@ func openDisks(disks []DiskConfig) (devices []direct.Device, err error) {
 	return devices, nil
 }
 
-func run(ctx context.Context, configFile, pidFile string, ports []Port, logger *slog.Logger,
-	serve func(ctx context.Context, first, second Socket) error,
-) error {
+func run(ctx context.Context, configFile, pidFile string, ports []Port, logger *slog.Logger, serve func(first, second Socket) error) error {
 	sockets, err := occupy(pidFile, ports)
 	if err != nil {
 		return err
@@ -110,14 +108,15 @@ func run(ctx context.Context, configFile, pidFile string, ports []Port, logger *
 	if pidFile != "" {
 		go func() {
 			if awaitRemoval(ctx, pidFile, configFile) {
-				logger.Warn("stopping, as the pid_file and the configuration have been deleted", "config", configFile)
-				cancel()
+				// A clean stop could write a snapshot into a new cluster of the same name.
+				logger.Error("exiting, as the pid_file and the configuration have been deleted", "config", configFile)
+				os.Exit(1)
 			}
 		}()
 	}
 
 	logger.Info("starting", "pid", os.Getpid(), ports[0].Key, sockets[0].tcp.Addr(), ports[1].Key, sockets[1].tcp.Addr())
-	if err := serve(ctx, sockets[0], sockets[1]); err != nil {
+	if err := serve(sockets[0], sockets[1]); err != nil {
 		return err
 	}
 	logger.Info("stopped")
