@@ -61,8 +61,8 @@ func (t *transfer) discard(draft item) {
 	}
 }
 
-// abandonedAfter covers the moment between closing a draft and renaming it, in
-// which nothing shows that its writer lives.
+// abandonedAfter covers the moments in which nothing shows that a draft's writer
+// lives: before it locks a local one, and after it has closed a cluster's.
 const abandonedAfter = time.Minute
 
 // sweep removes from a directory the drafts of this user's copies that were
@@ -73,9 +73,12 @@ func (t *transfer) sweep(dir item) {
 		drafts = localDrafts
 	}
 	for _, name := range drafts(dir) {
-		draft, err := t.look(dir.Join(name))
-		if err == nil && draft.exists && draft.info.Mode.IsRegular() && time.Since(draft.info.ModTime) > abandonedAfter &&
-			t.unheld(draft) && draft.FS.Remove(t.ctx, draft.Name) == nil {
+		if !t.unheld(item{Path: dir.Join(name)}) {
+			continue
+		}
+		draft, err := t.look(dir.Join(name)) // only now, since closing sets the time
+		if err == nil && draft.exists && !draft.isDir() && time.Since(draft.info.ModTime) > abandonedAfter &&
+			draft.FS.Remove(t.ctx, draft.Name) == nil {
 			t.notef("%s: removed `%s', which an earlier copy left unfinished", t.verb.name, draft)
 		}
 	}
@@ -103,30 +106,36 @@ func localDrafts(dir item) (names []string) {
 	all, _ := file.Readdirnames(mostLookedAt)
 	for _, name := range all {
 		var stat unix.Stat_t
-		if isDraftName(name) && unix.Lstat(dir.Join(name).Name, &stat) == nil && int(stat.Uid) == os.Geteuid() {
+		if isDraftName(name) && unix.Lstat(dir.Join(name).Name, &stat) == nil &&
+			stat.Mode&unix.S_IFMT == unix.S_IFREG && int(stat.Uid) == os.Geteuid() {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-// unheld reports whether a draft's writer has lost its lock, or its lease.
+// unheld reports whether a draft has no writer. A NameNode closes the files of one
+// that has long been silent.
 func (t *transfer) unheld(draft item) bool {
-	if draft.IsLocal() {
-		file, err := os.Open(draft.Name)
-		if err != nil {
-			return false
-		}
-		defer file.Close() //nolint:errcheck // it was only locked
-		return lock(file) == nil
+	if !draft.IsLocal() {
+		closed, _ := draft.client().IsClosed(t.ctx, draft.Name)
+		return closed
 	}
-	// Only an append tells a live lease from a lapsed one, and leaves the first alone.
-	w, err := draft.client().Append(t.ctx, draft.Name)
-	if err == nil {
-		w.Abort()
+	file, err := os.Open(draft.Name)
+	if err != nil {
+		return false
 	}
-	refusal, refused := errors.AsType[*hadoop.Error](err)
-	return err == nil || refused && refusal.Class == hadoop.RecoveryInProgress
+	defer file.Close() //nolint:errcheck // it was only locked
+	release, locked := hold(file)
+	release()
+	return locked
 }
 
-func lock(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
+// hold locks a file against sweeps until it is both closed and released.
+func hold(file *os.File) (release func(), locked bool) {
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return func() {}, false
+	}
+	return func() { _ = unix.Close(fd) }, unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) == nil
+}

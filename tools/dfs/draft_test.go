@@ -31,7 +31,8 @@ func TestACopyRemovesOnlyAbandonedDrafts(t *testing.T) {
 	check(t, client.Chtimes(ctx, "/d/"+held, old, old))
 	file, err := os.Open(held)
 	check(t, err)
-	check(t, lock(file))
+	release, _ := hold(file)
+	defer release()
 
 	r.output("new", "-put - /d/new")
 	r.output("", "-get /d/new")
@@ -44,19 +45,15 @@ func TestACopyRemovesOnlyAbandonedDrafts(t *testing.T) {
 	check(t, file.Close())
 }
 
-func TestADraftWhoseLeaseHasLapsedIsRemoved(t *testing.T) {
-	options := clustertest.Options{Nodes: 1}
-	options.NameNode.Timeouts.SoftLease = time.Millisecond
-	r := rig{clustertest.Start(t, options), t}
-	name, old := "/"+draftName("killed"), time.Now().Add(-2*abandonedAfter)
+func TestASlowCopysDraftIsFreshOnceItIsClosed(t *testing.T) {
+	r := newRig(t)
+	name, old := "/"+draftName("slow"), time.Now().Add(-2*abandonedAfter)
 	w, err := r.Client().Create(t.Context(), name, blockstore.CreateOptions{})
 	check(t, err)
-	_, err = io.WriteString(w, "half")
-	check(t, errors.Join(err, w.Flush(), r.Client().Chtimes(t.Context(), name, old, old)))
-	w.Abort()
-	time.Sleep(2 * options.NameNode.Timeouts.SoftLease)
-	r.output("whole", "-put - /killed")
-	r.expect("-find / -name *_COPYING_", "")
+	_, err = io.WriteString(w, "whole")
+	check(t, errors.Join(err, r.Client().Chtimes(t.Context(), name, old, old), w.Close()))
+	r.output("other", "-put - /other")
+	r.expect("-cat "+name, "whole")
 }
 
 func TestErrorsNameTheTargetAndTheNextStep(t *testing.T) {

@@ -120,7 +120,8 @@ func (t *transfer) publish(target item, options blockstore.CreateOptions, fill f
 		return blame(err, draft, target)
 	}
 	if file, ok := w.(*localFile); ok {
-		_ = lock(file.File) // against a sweep, which removes nothing where locks do not work
+		release, _ := hold(file.File) // where locks do not work, a sweep removes nothing
+		defer release()
 	}
 	// An interrupt also ends the program that feeds a pipe, which looks like the end of the data.
 	if err = cmp.Or(fill(w), t.ctx.Err()); err != nil {
