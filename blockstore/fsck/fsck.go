@@ -9,9 +9,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"slices"
 
 	"github.com/sluice/sluice/blockstore"
+	"github.com/sluice/sluice/blockstore/vfs"
 )
 
 // A State is the health of a block.
@@ -100,9 +102,11 @@ func Check(ctx context.Context, client *blockstore.Client, path string, visit fu
 	} else if !errors.Is(err, fs.ErrPermission) {
 		return Report{}, err
 	}
-	err = c.walk(ctx, root)
+	err = c.walk(ctx, root, client.ListBlocks(ctx, root.Path()))
 	return c.report, err
 }
+
+type listing = iter.Seq2[*blockstore.FileInfo, error]
 
 type checker struct {
 	client *blockstore.Client
@@ -111,19 +115,25 @@ type checker struct {
 	report Report
 }
 
-func (c *checker) walk(ctx context.Context, root *blockstore.FileInfo) error {
+func (c *checker) walk(ctx context.Context, root *blockstore.FileInfo, entries listing) error {
 	if root.IsDir() {
 		c.report.Directories++
 	}
-	for info, err := range c.client.ListBlocks(ctx, root.Path()) {
-		switch {
+	below := func(info *blockstore.FileInfo) listing {
+		if !info.IsDir() {
+			return nil
+		}
+		return c.client.ListBlocks(ctx, info.Path())
+	}
+	for branch, err := range vfs.Branches(entries, below) {
+		switch info := branch.Entry; {
 		case errors.Is(err, fs.ErrNotExist): // removed meanwhile
 		case errors.Is(err, fs.ErrPermission):
 			c.report.Skipped = append(c.report.Skipped, root.Path())
 		case err != nil:
 			return err
 		case info.IsDir():
-			if err := c.walk(ctx, info); err != nil {
+			if err := c.walk(ctx, info, branch.Below); err != nil {
 				return err
 			}
 		default:

@@ -121,10 +121,30 @@ func (c *command) eachEntry(dir item, visit func(item) error) error {
 // walk calls visit with an item and then, unless that fails, with all below it.
 // It follows no symbolic link.
 func (c *command) walk(it item, visit func(item) error) error {
-	if err := visit(it); err != nil || !it.isDir() {
+	return c.descend(it, c.below(it), visit)
+}
+
+func (c *command) descend(it item, entries iter.Seq2[item, error], visit func(item) error) error {
+	if err := visit(it); err != nil || entries == nil {
 		return err
 	}
-	return c.eachEntry(it, func(entry item) error { return c.walk(entry, visit) })
+	for branch, err := range vfs.Branches(entries, c.below) {
+		if err != nil {
+			return err
+		}
+		if err := c.tolerate(c.descend(branch.Entry, branch.Below, visit)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// below returns the entries of a directory, and nil for anything else.
+func (c *command) below(it item) iter.Seq2[item, error] {
+	if !it.isDir() {
+		return nil
+	}
+	return c.entries(it)
 }
 
 // orHome returns the operands of a verb that turns to the home directory.

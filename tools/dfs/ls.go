@@ -36,23 +36,36 @@ func ls(c *command, operands []string) error {
 		case !it.isDir() || c.flags.has("d"):
 			return l.show(it.Path, l.measure(it.info))
 		case c.flags.has("R"):
-			return l.tree(it)
+			return l.tree(it, l.entries(it))
 		}
 		return l.directory(it)
 	})
 }
 
 // tree lists everything below dir, in the server's order whatever the flags.
-func (l *listing) tree(dir item) error {
+func (l *listing) tree(dir item, entries iter.Seq2[item, error]) error {
 	const hadoopsBatch = 100
-	for batch, err := range l.batches(dir, hadoopsBatch) {
+	below := func(r row) iter.Seq2[item, error] {
+		if !r.mode.IsDir() {
+			return nil
+		}
+		return l.entries(item{Path: dir.Join(r.name)})
+	}
+	for batch, err := range l.batches(entries, hadoopsBatch) {
 		if err != nil {
 			return err
 		}
-		for _, r := range batch {
-			entry := item{Path: dir.Join(r.name)}
-			if err = l.show(entry.Path, r); err == nil && r.mode.IsDir() {
-				err = l.tree(entry)
+		rows := func(yield func(row, error) bool) {
+			for _, r := range batch {
+				if !yield(r, nil) {
+					return
+				}
+			}
+		}
+		for branch := range vfs.Branches(rows, below) { //nolint:errcheck // rows yields none
+			entry := item{Path: dir.Join(branch.Entry.name)}
+			if err = l.show(entry.Path, branch.Entry); err == nil && branch.Below != nil {
+				err = l.tree(entry, branch.Below)
 			}
 			if err := l.tolerate(err); err != nil {
 				return err
@@ -70,7 +83,7 @@ func (l *listing) directory(dir item) error {
 		limit = -1
 	}
 	first := true
-	for batch, err := range l.batches(dir, limit) {
+	for batch, err := range l.batches(l.entries(dir), limit) {
 		if err != nil {
 			return err
 		}
@@ -127,12 +140,12 @@ func (l *listing) sort(rows []row) {
 	})
 }
 
-// batches yields the entries of dir, measured, limit at a time. A negative limit
+// batches yields entries, measured, limit at a time. A negative limit
 // is none. A batch is valid until the next.
-func (l *listing) batches(dir item, limit int) iter.Seq2[[]row, error] {
+func (l *listing) batches(entries iter.Seq2[item, error], limit int) iter.Seq2[[]row, error] {
 	return func(yield func([]row, error) bool) {
 		var batch []row
-		for entry, err := range l.entries(dir) {
+		for entry, err := range entries {
 			if err != nil {
 				yield(nil, err)
 				return

@@ -17,13 +17,21 @@ func rm(c *command, operands []string) error {
 		if err := c.tolerate(err); err != nil {
 			return err
 		}
+		// Only braces can match both a directory and what is in it, and only -safely asks.
+		independent := !strings.Contains(operand, "{") && !c.flags.has("safely")
 		// A pattern may match the trash too, which must go before the rest arrives in it.
 		for _, trashFirst := range []bool{true, false} {
 			for it := range items {
 				if it.inTrash() != trashFirst {
 					continue
 				}
-				if err := c.tolerate(c.apply(it, func(c *command) error { return c.remove(it) })); err != nil {
+				step := func(c *command) error { return c.remove(it) }
+				if independent && !trashFirst && !it.IsLocal() {
+					err = c.aside(step)
+				} else {
+					err = c.apply(it, step)
+				}
+				if err := c.tolerate(err); err != nil {
 					return err
 				}
 			}
