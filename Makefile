@@ -20,8 +20,9 @@ test: ## run every test
 race: ## run the libraries' tests under the race detector, which needs a C compiler
 	CGO_ENABLED=1 $(GO) test -race $$($(GO) list ./... | grep -v /tools/)
 
-soak: fuzz ## fuzz, and run the property tests with 1,000 cases each and new seeds
+soak: fuzz ## fuzz, run the property tests with 1,000 new cases each, and keep killing a busy cluster
 	RAPID_SEED=0 RAPID_CHECKS=1000 $(GO) test -count=1 -timeout=2h ./...
+	$(GO) test -count=1 -run=TestSoak ./tools/sluice -soak=5m
 
 fuzz: ## run every fuzz target for FUZZTIME
 	grep -ro --include='*_test.go' '^func Fuzz\w*' . | sed 's|/[^/]*:func||' | while read -r dir name; do \
