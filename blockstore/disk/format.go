@@ -1,15 +1,18 @@
 package disk
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/google/uuid"
+	"golang.org/x/sys/unix"
 
 	"github.com/sluice/sluice/blockstore/direct"
 )
@@ -55,6 +58,11 @@ func Format(path string, options FormatOptions) (err error) {
 	if err := checkTarget(device, size, options.Erase); err != nil {
 		return err
 	}
+	if device.Sparse() && !options.Erase {
+		if err := checkImageIsBlank(path); err != nil {
+			return err
+		}
+	}
 	if device.Sparse() {
 		// Growing comes first, since a file system may refuse the size.
 		for _, length := range []int64{max(size, device.Size()), 0, size} {
@@ -99,6 +107,31 @@ func checkTarget(device direct.Device, size int64, erase bool) error {
 		}
 	}
 	return checkSize(device.Name(), size)
+}
+
+// checkImageIsBlank reads all of a file but its holes. A mistyped path may name
+// any file, and many start with zeros.
+func checkImageIsBlank(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	piece := make([]byte, headSize)
+	for off := int64(0); ; off += headSize {
+		if off, err = file.Seek(off, unix.SEEK_DATA); errors.Is(err, unix.ENXIO) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		n, err := file.ReadAt(piece, off)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if !bytes.Equal(piece[:n], zeros(int64(n))) {
+			return fmt.Errorf("%s already holds %s; %w", path, unknownData, ErrNotBlank)
+		}
+	}
 }
 
 func createImage(path string, size int64) error {

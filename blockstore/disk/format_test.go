@@ -57,6 +57,18 @@ func TestFormatNamesWhatItFinds(t *testing.T) {
 	}
 }
 
+func TestFormatLooksThroughAllOfAFile(t *testing.T) {
+	path := blankFile(t, 1<<30)
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	check(t, err)
+	defer func() { check(t, file.Close()) }()
+	_, err = file.WriteAt(append(make([]byte, 3*headSize), 1), 500<<20)
+	check(t, err)
+	wantRefusal(t, Format(path, FormatOptions{}), unknownData)
+	_, err = file.WriteAt([]byte{0}, 500<<20+3*headSize)
+	check(t, errors.Join(err, Format(path, FormatOptions{})))
+}
+
 func TestFormatKnowsWhatRealToolsMake(t *testing.T) {
 	for tool, found := range map[string]string{"mkfs.ext4": "an ext2, ext3 or ext4 file system", "mkswap": "swap space", "mkfs.vfat": "a FAT file system"} {
 		t.Run(tool, func(t *testing.T) {

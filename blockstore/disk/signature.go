@@ -15,6 +15,8 @@ type signature struct {
 	magic  string
 }
 
+const unknownData = "data of an unknown kind"
+
 const (
 	mdMagic  = "\xfc\x4e\x2b\xa9"
 	zfsMagic = "\x0c\xb1\xba\x00\x00\x00\x00\x00"
@@ -108,7 +110,7 @@ func (e ends) occupant() string {
 	}
 	name := e.match(func(signature) bool { return true })
 	if name == "" && bytes.Count(e.head, []byte{0}) < len(e.head) {
-		return "data of an unknown kind"
+		return unknownData
 	}
 	return name
 }
