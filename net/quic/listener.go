@@ -12,6 +12,7 @@ import (
 
 // A Listener accepts the streams of all its peers. It is a [net.Listener].
 type Listener struct {
+	socket    *socket
 	transport *quicgo.Transport
 	streams   chan net.Conn
 	ctx       context.Context
@@ -23,12 +24,13 @@ type Listener struct {
 // that should outlast restarts: it lets peers learn at once that their old
 // connections are gone.
 func Listen(conn *net.UDPConn, tlsConfig *tls.Config, resetKey [32]byte) (*Listener, error) {
-	transport := &quicgo.Transport{Conn: newSocket(conn), StatelessResetKey: (*quicgo.StatelessResetKey)(&resetKey)}
+	socket := newSocket(conn)
+	transport := &quicgo.Transport{Conn: socket, StatelessResetKey: (*quicgo.StatelessResetKey)(&resetKey)}
 	listener, err := transport.Listen(withProtocol(tlsConfig), config())
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	l := &Listener{transport: transport, streams: make(chan net.Conn)}
+	l := &Listener{socket: socket, transport: transport, streams: make(chan net.Conn)}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	l.group.Go(func() {
 		for {
@@ -44,6 +46,10 @@ func Listen(conn *net.UDPConn, tlsConfig *tls.Config, resetKey [32]byte) (*Liste
 }
 
 func (l *Listener) acceptStreams(conn *quicgo.Conn) {
+	source := conn.RemoteAddr().(*net.UDPAddr).AddrPort()
+	own := &backlog{processed: func() uint64 { return conn.ConnectionStats().PacketsReceived }}
+	l.socket.backlogs.Store(source, own)
+	defer l.socket.backlogs.CompareAndDelete(source, own)
 	defer func() { _ = conn.CloseWithError(0, "the node is stopping") }()
 	for {
 		accepted, err := conn.AcceptStream(l.ctx)
@@ -69,11 +75,11 @@ func (l *Listener) Accept() (net.Conn, error) {
 }
 
 // Addr returns the address of the socket.
-func (l *Listener) Addr() net.Addr { return l.transport.Conn.LocalAddr() }
+func (l *Listener) Addr() net.Addr { return l.socket.LocalAddr() }
 
 // Close ends every stream, and tells the peers.
 func (l *Listener) Close() error {
 	l.cancel(net.ErrClosed)
 	l.group.Wait()
-	return errors.Join(l.transport.Close(), l.transport.Conn.Close())
+	return errors.Join(l.transport.Close(), l.socket.Close())
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"sync"
 
 	"golang.org/x/net/ipv4"
 	"golang.org/x/sys/unix"
@@ -16,6 +17,8 @@ import (
 type socket struct {
 	*net.UDPConn
 	coupler *coupler // nil unless the socket is connected
+
+	backlogs sync.Map // a *backlog for the netip.AddrPort of each accepted connection
 
 	buffer  [64 << 10]byte
 	control [128]byte
@@ -82,6 +85,9 @@ func (s *socket) receive() error {
 			s.packetInfo = control[:len(control)-len(rest)]
 		}
 		control = rest
+	}
+	if b, ok := s.backlogs.Load(source); ok && n > 0 {
+		b.(*backlog).admit((n + s.packetSize - 1) / s.packetSize)
 	}
 	return nil
 }
