@@ -18,9 +18,10 @@ import (
 const (
 	protocol = "sluice-transfer/1"
 
-	// streamWindow is wider than a writer's own, which leaves the pace to that. It
-	// bounds the memory that a stream takes while its reader waits for a disk.
-	streamWindow = 16 << 20
+	// streamWindow covers a millisecond of a 25 Gbit/s link; a wider one costs more
+	// in cache misses than it gains. It also bounds the memory that a stream takes
+	// while its reader waits for a disk.
+	streamWindow = 3 << 20
 
 	// maxStreams is how many streams one connection carries at once.
 	maxStreams = 4096
@@ -38,8 +39,8 @@ func config() *quicgo.Config {
 		InitialStreamReceiveWindow: streamWindow,
 		MaxStreamReceiveWindow:     streamWindow,
 		// Streams that wait for a slow disk must leave room for the others.
-		InitialConnectionReceiveWindow: 16 * streamWindow,
-		MaxConnectionReceiveWindow:     16 * streamWindow,
+		InitialConnectionReceiveWindow: 64 * streamWindow,
+		MaxConnectionReceiveWindow:     64 * streamWindow,
 		MaxIncomingStreams:             maxStreams,
 		MaxIncomingUniStreams:          -1,
 		MaxIdleTimeout:                 silence,
