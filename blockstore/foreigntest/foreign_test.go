@@ -150,9 +150,9 @@ func TestAppendInsideChunksAndAcrossBlocks(t *testing.T) {
 	}
 }
 
-// This client appends under the old generation, so it is given a new block rather
-// than leave a replica out.
-func TestAppendWhileANodeIsAway(t *testing.T) {
+// This client appends under the old generation, so only its length gives away a
+// replica that was left out.
+func TestReplicaThatMissedAnAppendIsNeverRead(t *testing.T) {
 	cluster, client := start(t)
 	data := content(3000)
 	put(t, client, "/f", data[:1000])
@@ -167,7 +167,7 @@ func TestAppendWhileANodeIsAway(t *testing.T) {
 	}
 	await(t, "its repair", func() bool {
 		info, err := cluster.Client().Blocks(t.Context(), "/f")
-		return err == nil && len(info) == 2 && len(info[0].Nodes) == 3 && len(info[1].Nodes) == 3
+		return err == nil && len(info[0].Nodes) == 3
 	})
 	cluster.StopNode(1)
 	cluster.StopNode(2)

@@ -63,7 +63,7 @@ func (n *NameNode) concat(ctx context.Context, call *hadoop.Call, r *hadooppb.Co
 // only when the file is closed again, so that the client's first poll succeeds.
 func (n *NameNode) truncate(ctx context.Context, call *hadoop.Call, r *hadooppb.TruncateRequest) (*hadooppb.BoolResponse, error) {
 	command := &namespace.Truncate{Path: r.GetPath(), Length: r.GetLength()}
-	result, err := n.reopen(ctx, call, command, func() error { return n.planTruncate(command) })
+	result, err := n.reopen(ctx, call, command, func() error { return n.checkTruncate(command) })
 	if err == nil && !result.OK {
 		n.awaitRecovery(ctx, result.Block.File)
 	}

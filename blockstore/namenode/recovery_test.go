@@ -119,23 +119,3 @@ func TestARestartedRecoveryTakesANewGeneration(t *testing.T) {
 	r.awaitClosed(70)
 	same(t, "generations used", r.nodes[0].replica(b).Generation-b.GetGeneration(), 2)
 }
-
-func TestAnAppendLeavesNoReplicaBehindUnderItsGeneration(t *testing.T) {
-	r := newRig(t, 2, Options{})
-	reopens := func(path, holder string) bool {
-		return call[pb.AppendResponse](r.client, "append", &pb.AppendRequest{Path: &path, Client: &holder}).Block != nil
-	}
-	for _, path := range []string{"/a", "/b", "/c", "/d"} {
-		r.write(path, 2)
-	}
-	same(t, "with all nodes", reopens("/a", "go-hdfs-1"), true)
-	r.nodes[1].leave()
-	same(t, "with one away", reopens("/b", "go-hdfs-1"), false)
-	same(t, "by a client that takes a generation", reopens("/c", "DFSClient_1"), true)
-	r.restart()
-	r.nodes[0].join()
-	r.node.safeMode.set(false)
-	r.write("/e", 2)
-	same(t, "with one that has not reported", reopens("/d", "go-hdfs-1"), false)
-	same(t, "a block that it cannot have", reopens("/e", "go-hdfs-1"), true)
-}

@@ -3,7 +3,6 @@ package namenode
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/sluice/sluice/blockstore/namespace"
 	"github.com/sluice/sluice/blockstore/placement"
@@ -11,8 +10,8 @@ import (
 )
 
 // reopen executes a command that needs a closed file, and may reopen one of its
-// blocks. If the namespace allows the command, plan sees it under the read lock.
-func (n *NameNode) reopen(ctx context.Context, call *hadoop.Call, command namespace.Command, plan func() error) (namespace.Result, error) {
+// blocks. If the namespace allows the command, check sees it under the read lock.
+func (n *NameNode) reopen(ctx context.Context, call *hadoop.Call, command namespace.Command, check func() error) (namespace.Result, error) {
 	if err := n.checkWritable(ctx); err != nil {
 		return namespace.Result{}, err
 	}
@@ -25,7 +24,7 @@ func (n *NameNode) reopen(ctx context.Context, call *hadoop.Call, command namesp
 		return result, err
 	}
 	n.mu.RLock()
-	err = plan()
+	err = check()
 	n.mu.RUnlock()
 	if err != nil {
 		return namespace.Result{}, err
@@ -33,28 +32,15 @@ func (n *NameNode) reopen(ctx context.Context, call *hadoop.Call, command namesp
 	return n.commit(e)
 }
 
-// planAppend starts a new block if the writer could leave a replica behind that
-// nothing tells from the others. Pipelines are not logged, so a recovery after a
-// restart would take that replica for the whole block.
-func (n *NameNode) planAppend(c *namespace.Append) error {
+func (n *NameNode) checkAppend(c *namespace.Append) error {
 	file, _ := n.state.Blocks(system, c.Path, 0, 0)
 	if c.NewBlock || file.Last.ID == 0 || file.Last.Length >= file.Status.BlockSize {
 		return nil
 	}
-	if err := n.checkAvailable("append to", c.Path, file.Last); err != nil {
-		return err
-	}
-	c.NewBlock = !takesNewGeneration(c.Holder) && !n.blocks.AllAtHand(file.Last, n.state.Epoch())
-	return nil
+	return n.checkAvailable("append to", c.Path, file.Last)
 }
 
-// takesNewGeneration knows, by the names of their leases, the clients that renew a
-// block's generation before they append to it. colinmarc/hdfs is one that does not.
-func takesNewGeneration(holder string) bool {
-	return strings.HasPrefix(holder, "DFSClient_") || strings.HasPrefix(holder, "sluice_")
-}
-
-func (n *NameNode) planTruncate(c *namespace.Truncate) error {
+func (n *NameNode) checkTruncate(c *namespace.Truncate) error {
 	file, _ := n.state.Blocks(system, c.Path, c.Length, 0)
 	if len(file.Blocks) == 0 || file.Blocks[0].Offset == c.Length {
 		return nil

@@ -63,7 +63,7 @@ func (n *NameNode) writerStatus(status namespace.Status) *hadooppb.FileStatus {
 
 func (n *NameNode) append(ctx context.Context, call *hadoop.Call, r *hadooppb.AppendRequest) (*hadooppb.AppendResponse, error) {
 	command := &namespace.Append{Path: r.GetPath(), Holder: r.GetClient(), NewBlock: hasFlag(r.GetFlags(), hadooppb.OpenFlag_OPEN_NEW_BLOCK)}
-	result, err := n.reopen(ctx, call, command, func() error { return n.planAppend(command) })
+	result, err := n.reopen(ctx, call, command, func() error { return n.checkAppend(command) })
 	if err != nil {
 		return nil, exception(err)
 	}

@@ -62,7 +62,6 @@ func TestAppendUsesOnlyLiveReplicas(t *testing.T) {
 	r := newRig(t, 2, Options{})
 	b := r.write("/f", 2).Block
 	r.nodes[0].leave()
-	r.name = new("DFSClient_1")
 	request := &pb.AppendRequest{Path: new("/f"), Client: r.name}
 	reply := call[pb.AppendResponse](r.client, "append", request)
 	same(t, "pipeline and replication", [2]int{len(reply.Block.Nodes), int(reply.Status.GetReplication())}, [2]int{1, 1})

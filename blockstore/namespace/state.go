@@ -71,9 +71,6 @@ func (s *State) ClusterID() string { return s.clusterID }
 // Superuser returns the name that [Initialize] was given.
 func (s *State) Superuser() string { return s.superuser }
 
-// Epoch returns the epoch that new block IDs come from.
-func (s *State) Epoch() uint32 { return s.epoch }
-
 // Counts takes constant time.
 func (s *State) Counts() Counts {
 	return Counts{

@@ -50,20 +50,6 @@ func (m *Map) Pipeline(b namespace.Block) (nodes []*Node) {
 	return nodes
 }
 
-// AllAtHand says whether reopening a complete block would reach every replica
-// that it has, or is about to be given. The Map has seen the whole life of the
-// blocks of the given epoch. It only reads.
-func (m *Map) AllAtHand(b namespace.Block, epoch uint32) bool {
-	good := m.good.get(b.Slot)
-	switch {
-	case m.others[b.Slot] != nil || len(m.copies[b.ID]) > 0 || len(good) < min(b.Replication, m.live):
-		return false
-	case slices.ContainsFunc(good, func(i nodeIndex) bool { return m.node(i).State != Live }):
-		return false
-	}
-	return b.ID.Epoch() == epoch || !slices.ContainsFunc(m.nodes, func(n *Node) bool { return !n.inventoried })
-}
-
 // Finalized counts the nodes that have finalized b with the given length, and
 // the live members of its pipeline that have yet to. It only reads.
 func (m *Map) Finalized(b namespace.Block, length int64) (done, awaited int) {

@@ -53,8 +53,14 @@ func (m *Map) Verdict(b namespace.Block, testimonies []Testimony) (length int64,
 	default:
 		var certain bool
 		length, certain = acknowledged(b, usable, len(pipeline) > 0)
-		if _, expected := m.silent(pipeline, testimonies); !certain && len(expected) > 0 {
+		silent, expected := m.silent(pipeline, testimonies)
+		if !certain && len(expected) > 0 {
 			return 0, nil, awaiting(expected)
+		}
+		// Some clients append under the old generation. Without the pipeline, a replica
+		// that missed such an append looks like one whose append never began.
+		if !certain && len(silent) > 0 && length == b.ReopenedAt && !slices.ContainsFunc(usable, func(t Testimony) bool { return !t.Finalized }) {
+			return 0, nil, awaiting(silent)
 		}
 	}
 	for _, t := range usable {

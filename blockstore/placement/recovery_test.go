@@ -42,6 +42,9 @@ func TestVerdict(t *testing.T) {
 		{"an append that never began", appended, "final 100, away, final 100", "100 on n0"},
 		{"an unknown pipeline gives the longest", appended | restarted, "open 200, open 210, final 100", "210 on n1"},
 		{"and waits rather than trust a finalized replica", appended | restarted, "away, lost, final 100", "waiting for n0"},
+		{"even for lost nodes", appended | restarted, "lost, lost, final 100", "waiting for n0, n1"},
+		{"unless a member has answered", appended | restarted, "lost, restarted 100, final 100", "100 on n1 n2"},
+		{"or every node", appended | restarted, "final 100, final 100, final 100", "100 on n0 n1 n2"},
 		{"and never takes one that is known to be short", appended | restarted | flushed, "lost, lost, final 100", "waiting for n0, n1"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
