@@ -88,7 +88,7 @@ func (d *DataNode) copyRequest(reader *disk.Reader, targets []*hadooppb.Node) *h
 		MinLength:     new(int64(0)),
 		MaxLength:     &replica.Length,
 		NewGeneration: &replica.Generation,
-		Checksum:      wireChecksum(reader.Kind()),
+		Checksum:      transfer.Checksum(reader.Kind()),
 	}
 }
 

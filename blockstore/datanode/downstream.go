@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/blockstore/internal/remote"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 	"github.com/sluice/sluice/net/hadoop/transfer"
 	"github.com/sluice/sluice/net/quic"
@@ -23,7 +23,7 @@ type downstream struct {
 	unwatch func() bool
 
 	peers   *peers
-	target  *hadooppb.NodeID
+	target  *hadooppb.Node
 	request *hadooppb.WriteBlock
 
 	timeout time.Duration
@@ -43,7 +43,7 @@ func (d *DataNode) dialPipeline(ctx context.Context, request *hadooppb.WriteBloc
 	onward := proto.CloneOf(request)
 	onward.Targets, onward.TargetMedia, onward.TargetPinnings, onward.TargetStorageIds = onward.Targets[1:], nil, nil, nil
 	next := &downstream{
-		peers: d.peers, target: request.Targets[0].GetId(), request: onward,
+		peers: d.peers, target: request.Targets[0], request: onward,
 		timeout: timeoutFor(len(request.Targets)),
 	}
 	if err := next.ask(ctx); err != nil {
@@ -53,7 +53,7 @@ func (d *DataNode) dialPipeline(ctx context.Context, request *hadooppb.WriteBloc
 }
 
 func (n *downstream) ask(ctx context.Context) error {
-	conn, err := n.peers.dial(ctx, n.target.GetUuid(), n.target.GetTransferPort())
+	conn, err := n.peers.dial(ctx, n.target.GetId().GetUuid(), n.target.GetId().GetTransferPort())
 	if err != nil {
 		return err
 	}
@@ -108,9 +108,7 @@ func (n *downstream) awaitAck(seqno int64) transfer.Ack {
 }
 
 // address is the member's, as the client knows it.
-func (n *downstream) address() string {
-	return net.JoinHostPort(n.target.GetIp(), strconv.Itoa(int(n.target.GetTransferPort())))
-}
+func (n *downstream) address() string { return remote.Address(n.target) }
 
 // blame names the member at fault, unless one further down has been named.
 func (n *downstream) blame(err error) error {

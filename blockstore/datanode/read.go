@@ -41,7 +41,7 @@ func (d *DataNode) readBlock(conn *transfer.Conn) error {
 	if !request.GetSendChecksums() {
 		kind = checksum.None
 	}
-	if conn.Accept(&hadooppb.OpResponse{ReadInfo: &hadooppb.ReadInfo{Checksum: wireChecksum(kind), Offset: &start}}) != nil {
+	if conn.Accept(&hadooppb.OpResponse{ReadInfo: &hadooppb.ReadInfo{Checksum: transfer.Checksum(kind), Offset: &start}}) != nil {
 		return errHangUp
 	}
 	if d.send(conn, reader, start, end, kind != checksum.None) != nil {
@@ -52,10 +52,6 @@ func (d *DataNode) readBlock(conn *transfer.Conn) error {
 		return errHangUp
 	}
 	return nil
-}
-
-func wireChecksum(kind checksum.Kind) *hadooppb.Checksum {
-	return &hadooppb.Checksum{Kind: hadooppb.ChecksumKind(kind).Enum(), ChunkSize: new(uint32(checksum.ChunkSize))}
 }
 
 // blockChecksum answers with a digest of the stored checksums.

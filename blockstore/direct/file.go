@@ -150,6 +150,15 @@ func (f *File) Sync() error {
 // Close closes the file. No request may be in flight.
 func (f *File) Close() error { return f.file.Close() }
 
+// SyncDir makes the names in a directory durable.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
 // FreeSpace returns how many more bytes the file system of path accepts. It
 // reports false if the file system does not say.
 func FreeSpace(path string) (int64, bool) {

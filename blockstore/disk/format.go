@@ -151,10 +151,7 @@ func createImage(path string, size int64) error {
 	if err := file.Close(); err != nil {
 		return err
 	}
-	if file, err = os.Open(dir); err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return direct.SyncDir(dir)
 }
 
 // wipe clears both ends of a device, so that no other software claims it.

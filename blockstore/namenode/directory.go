@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/raft"
 	"golang.org/x/sys/unix"
 
+	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/blockstore/namenode/internal/raftlog"
 	"github.com/sluice/sluice/blockstore/namespace"
 )
@@ -68,7 +69,7 @@ func format(dir, superuser string) error {
 	if err := raftlog.WriteFile(filepath.Join(dir, versionFile), []byte(versionLine+"\n")); err != nil {
 		return err
 	}
-	return raftlog.SyncDir(filepath.Dir(filepath.Clean(dir)))
+	return direct.SyncDir(filepath.Dir(filepath.Clean(dir)))
 }
 
 // bootstrap writes a log that names the only voter, and holds one command.

@@ -89,7 +89,10 @@ func (n *NameNode) getListing(_ context.Context, call *hadoop.Call, r *hadooppb.
 	if page.More {
 		*listing.Remaining = 1 // clients ask only whether there are any
 	}
-	reader := n.readerOf(call)
+	var client reader
+	if r.GetNeedLocations() {
+		client = n.readerOf(call)
+	}
 	for i, entry := range page.Entries {
 		listing.Entries[i] = fileStatus(entry.Name, entry.Status)
 		if r.GetNeedLocations() && !entry.IsDir {
@@ -97,7 +100,7 @@ func (n *NameNode) getListing(_ context.Context, call *hadoop.Call, r *hadooppb.
 			if len(entry.Blocks) > 0 {
 				file.Last = entry.Blocks[len(entry.Blocks)-1]
 			}
-			listing.Entries[i].Locations = n.locatedBlocks(reader, file)
+			listing.Entries[i].Locations = n.locatedBlocks(client, file)
 		}
 	}
 	return &hadooppb.ListingResponse{Listing: listing}, nil

@@ -27,7 +27,6 @@ type safeMode struct {
 	started chan struct{} // is closed when the wait for the DataNodes is over
 
 	mu         sync.Mutex
-	starting   bool
 	manual     bool
 	hasRoster  bool      // it is known which DataNodes to wait for
 	lastNews   time.Time // the start, or when a DataNode last joined
@@ -35,7 +34,7 @@ type safeMode struct {
 }
 
 func (s *safeMode) start(hasRoster, hasBlocks bool) {
-	s.started, s.starting, s.hasRoster, s.lastNews, s.unreported = make(chan struct{}), true, hasRoster, time.Now(), -1
+	s.started, s.hasRoster, s.lastNews, s.unreported = make(chan struct{}), hasRoster, time.Now(), -1
 	s.on.Store(true)
 	if !hasRoster && !hasBlocks {
 		s.endStartup()
@@ -44,8 +43,7 @@ func (s *safeMode) start(hasRoster, hasBlocks bool) {
 
 // endStartup needs s.mu.
 func (s *safeMode) endStartup() {
-	if s.starting {
-		s.starting = false
+	if s.isStarting() {
 		s.on.Store(s.manual)
 		close(s.started)
 	}
@@ -63,7 +61,7 @@ func (s *safeMode) set(on bool) {
 func (s *safeMode) noteJoin() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.starting {
+	if s.isStarting() {
 		s.lastNews = time.Now()
 	}
 }
@@ -72,7 +70,7 @@ func (n *NameNode) reviewSafeMode() {
 	s := &n.safeMode
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.starting {
+	if !s.isStarting() {
 		return
 	}
 	n.mu.RLock()
@@ -100,7 +98,7 @@ func (n *NameNode) safeModeReason() string {
 	switch {
 	case s.manual:
 		return "An operator turned it on; `hdfs dfsadmin -safemode leave` or a restart turns it off."
-	case !s.starting:
+	case !s.isStarting():
 		return ""
 	}
 	awaited := "its DataNodes"

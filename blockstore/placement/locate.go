@@ -2,7 +2,6 @@ package placement
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -91,7 +90,7 @@ func (m *Map) Suspect(n *Node, b namespace.Block) {
 
 // NextSuspect returns a block that the node is to check. It only reads.
 func (m *Map) NextSuspect(n *Node) (block.ID, bool) {
-	for id := range maps.Keys(n.suspects) {
+	for id := range n.suspects {
 		return id, true
 	}
 	return 0, false

@@ -69,7 +69,7 @@ func glob(ctx context.Context, matches []Match, pattern Path, hidden func(string
 
 // match appends what one element of a pattern matches in dir.
 func match(ctx context.Context, matches []Match, dir Path, element string, hidden func(string) bool) ([]Match, error) {
-	if name, ok := literal(element); ok {
+	if name, ok := Literal(element); ok {
 		info, err := dir.FS.Lstat(ctx, dir.Join(name).Name)
 		if err != nil {
 			return matches, &fs.PathError{Op: "glob", Path: dir.Name, Err: direct.Cause(err)}
@@ -90,19 +90,19 @@ func match(ctx context.Context, matches []Match, dir Path, element string, hidde
 	return matches, nil
 }
 
-// literal returns the only name that element matches, if it has no wildcard.
-func literal(element string) (string, bool) {
-	name := make([]byte, 0, len(element))
-	for i := 0; i < len(element); i++ {
-		switch element[i] {
-		case '*', '?', '[':
+// Literal returns the only name that pattern matches, if it has no wildcard.
+func Literal(pattern string) (string, bool) {
+	name := make([]byte, 0, len(pattern))
+	for i := 0; i < len(pattern); i++ {
+		switch pattern[i] {
+		case '*', '?', '[', '{':
 			return "", false
 		case '\\':
-			if i++; i == len(element) {
+			if i++; i == len(pattern) {
 				return "", false
 			}
 		}
-		name = append(name, element[i])
+		name = append(name, pattern[i])
 	}
 	return string(name), true
 }

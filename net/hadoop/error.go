@@ -28,7 +28,6 @@ const (
 	NotReplicatedYet     = "org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException"
 	SafeMode             = "org.apache.hadoop.hdfs.server.namenode.SafeModeException"
 	Retriable            = "org.apache.hadoop.ipc.RetriableException"
-	Standby              = "org.apache.hadoop.ipc.StandbyException"
 	NoSuchMethod         = "org.apache.hadoop.ipc.RpcNoSuchMethodException"
 	NoSuchProtocol       = "org.apache.hadoop.ipc.RpcNoSuchProtocolException"
 	ServerFault          = "org.apache.hadoop.ipc.RpcServerException"

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -134,17 +133,10 @@ func newClusterStop() *cobra.Command {
 
 // statusPrinter adds the flag --json, which the function that it returns obeys.
 func statusPrinter(cmd *cobra.Command) func(*localcluster.Status) error {
-	asJSON := cmd.Flags().Bool("json", false, "print the status as one JSON object")
+	var output jobFlags
+	cmd.Flags().BoolVar(&output.json, "json", false, "print the status as one JSON object")
 	return func(status *localcluster.Status) error {
-		if *asJSON {
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetEscapeHTML(false)
-			return encoder.Encode(status)
-		}
-		var text strings.Builder
-		printClusterStatus(&text, status)
-		_, err := io.WriteString(cmd.OutOrStdout(), text.String())
-		return err
+		return output.print(cmd.OutOrStdout(), newOutcome(status, printClusterStatus))
 	}
 }
 

@@ -98,7 +98,7 @@ func (c *command) expand(operand string) (iter.Seq[item], error) {
 	if err != nil {
 		return none, err
 	}
-	if name, ok := unescape(p.Name); ok {
+	if name, ok := vfs.Literal(p.Name); ok {
 		p.Name = name
 		it, err := c.lookOperand(p, operand)
 		if err != nil {
@@ -132,21 +132,4 @@ func (c *command) expand(operand string) (iter.Seq[item], error) {
 			}
 		}
 	}, nil
-}
-
-// unescape returns the name that a pattern stands for, if it has no wildcards.
-func unescape(pattern string) (string, bool) {
-	var name strings.Builder
-	for i := 0; i < len(pattern); i++ {
-		switch pattern[i] {
-		case '*', '?', '[', '{':
-			return "", false
-		case '\\':
-			if i++; i == len(pattern) {
-				return "", false
-			}
-		}
-		name.WriteByte(pattern[i])
-	}
-	return name.String(), true
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/blockstore/disk"
 	"github.com/sluice/sluice/blockstore/namenode"
 	"github.com/sluice/sluice/net/auth"
@@ -63,18 +64,10 @@ func build(dir string, fill func(draft string) error) error {
 	if err := fill(draft); err != nil {
 		return errors.Join(err, os.RemoveAll(draft))
 	}
-	if err := errors.Join(syncDir(draft), os.Rename(draft, dir)); err != nil {
+	if err := errors.Join(direct.SyncDir(draft), os.Rename(draft, dir)); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(dir))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return direct.SyncDir(filepath.Dir(dir))
 }
 
 // create makes a new cluster's keys, namespace, disks and configuration files.

@@ -72,5 +72,3 @@ func (s *Size) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
-
-func (s Size) MarshalText() ([]byte, error) { return []byte(s.String()), nil }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore/internal/remote"
-	"github.com/sluice/sluice/net/hadoop/checksum"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 	"github.com/sluice/sluice/net/hadoop/transfer"
 )
@@ -66,7 +65,7 @@ func (s *sender) connect(stage hadooppb.WriteBlock_Stage, token *hadooppb.Token,
 	request := &hadooppb.WriteBlock{
 		Header: s.header(token, room),
 		Stage:  &stage, MinLength: new(s.acked), MaxLength: new(s.sent), NewGeneration: &generation,
-		Checksum:     &hadooppb.Checksum{Kind: hadooppb.ChecksumKind(s.file.Checksum).Enum(), ChunkSize: new(uint32(checksum.ChunkSize))},
+		Checksum:     transfer.Checksum(s.file.Checksum),
 		PipelineSize: new(uint32(len(nodes))),
 		Medium:       &media[0], StorageId: &storages[0],
 		Targets: nodes[1:], TargetMedia: media[1:], TargetStorageIds: storages[1:],

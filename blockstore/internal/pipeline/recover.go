@@ -68,9 +68,7 @@ func (s *sender) replenish() {
 		if err := s.cluster.Insist(s.ctx, "getAdditionalDatanode", request, &response); err != nil {
 			return
 		}
-		spares := slices.DeleteFunc(membersOf(response.Block), func(m member) bool {
-			return slices.ContainsFunc(nodes, func(node *hadooppb.Node) bool { return remote.Same(node, m.node) })
-		})
+		spares := slices.DeleteFunc(membersOf(response.Block), func(m member) bool { return remote.Contains(nodes, m.node) })
 		if len(spares) == 0 {
 			return
 		}

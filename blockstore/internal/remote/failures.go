@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -57,6 +58,11 @@ func (f NodeErrors) Nodes() []*hadooppb.Node {
 func Same(a, b *hadooppb.Node) bool {
 	x, y := a.GetId(), b.GetId()
 	return x.GetIp() == y.GetIp() && x.GetTransferPort() == y.GetTransferPort()
+}
+
+// Contains reports whether node is the [Same] as one of nodes.
+func Contains(nodes []*hadooppb.Node, node *hadooppb.Node) bool {
+	return slices.ContainsFunc(nodes, func(other *hadooppb.Node) bool { return Same(node, other) })
 }
 
 const (

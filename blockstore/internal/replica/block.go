@@ -108,7 +108,7 @@ func (b *Block) refresh(ctx context.Context) error {
 // report tells the NameNode, once, that a node's replica is damaged.
 func (b *Block) report(ctx context.Context, located *hadooppb.LocatedBlock, node *hadooppb.Node) {
 	b.mu.Lock()
-	known := contains(b.damaged, node)
+	known := remote.Contains(b.damaged, node)
 	if !known {
 		b.damaged = append(slices.Clip(b.damaged), node)
 	}
@@ -124,8 +124,4 @@ func (b *Block) report(ctx context.Context, located *hadooppb.LocatedBlock, node
 	defer cancel()
 	// The read does not depend on the NameNode's hearing this, and the next reader will say it again.
 	_ = b.cluster.Call(ctx, "reportBadBlocks", &hadooppb.BadBlocksRequest{Blocks: []*hadooppb.LocatedBlock{bad}}, &hadooppb.Empty{})
-}
-
-func contains(nodes []*hadooppb.Node, node *hadooppb.Node) bool {
-	return slices.ContainsFunc(nodes, func(other *hadooppb.Node) bool { return remote.Same(node, other) })
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/sluice/sluice/blockstore/internal/remote"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 	"github.com/sluice/sluice/net/hadoop/transfer"
@@ -44,5 +45,5 @@ func (b *Block) visibleLength(ctx context.Context) (length int64, err error) {
 }
 
 func containsAll(nodes, wanted []*hadooppb.Node) bool {
-	return !slices.ContainsFunc(wanted, func(node *hadooppb.Node) bool { return !contains(nodes, node) })
+	return !slices.ContainsFunc(wanted, func(node *hadooppb.Node) bool { return !remote.Contains(nodes, node) })
 }

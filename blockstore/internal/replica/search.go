@@ -53,8 +53,8 @@ func (s *search) next() (located *hadooppb.LocatedBlock, doubtful *hadooppb.Node
 	located, damaged := s.block.known()
 	for _, node := range located.Nodes {
 		switch {
-		case contains(s.tried, node) || contains(s.hopeless, node):
-		case !contains(damaged, node) && !s.block.cluster.IsSuspect(node):
+		case remote.Contains(s.tried, node) || remote.Contains(s.hopeless, node):
+		case !remote.Contains(damaged, node) && !s.block.cluster.IsSuspect(node):
 			return located, node
 		case doubtful == nil:
 			doubtful = node

@@ -27,6 +27,11 @@ const (
 	NoPacket = -2
 )
 
+// Checksum describes checksums of a kind, over chunks of the usual size.
+func Checksum(kind checksum.Kind) *hadooppb.Checksum {
+	return &hadooppb.Checksum{Kind: hadooppb.ChecksumKind(kind).Enum(), ChunkSize: new(uint32(checksum.ChunkSize))}
+}
+
 // A Packet describes a piece of a block.
 type Packet struct {
 	Offset int64 // in the block

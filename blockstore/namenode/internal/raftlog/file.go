@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/sluice/sluice/blockstore/direct"
 )
 
 // WriteFile replaces a file durably. After a crash it has its old or its new content.
@@ -27,14 +29,5 @@ func replaceFile(path string, write func(*os.File) error) error {
 		_ = os.Remove(draft)
 		return err
 	}
-	return SyncDir(filepath.Dir(path))
-}
-
-// SyncDir makes the names in a directory durable.
-func SyncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return direct.SyncDir(filepath.Dir(path))
 }

@@ -22,6 +22,8 @@ import (
 
 	"github.com/hashicorp/raft"
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice/sluice/blockstore/direct"
 )
 
 // ErrCorrupt means that entries which were once stored cannot be read.
@@ -72,7 +74,7 @@ func Open(dir string) (*Log, error) {
 	}
 	// The cache may show what is not on the disk: the writes of a killed process,
 	// which are flushed now, and those that failed, which never will be.
-	if err := errors.Join(l.tail.Sync(), SyncDir(dir), unix.Fadvise(int(l.tail.Fd()), 0, 0, unix.FADV_DONTNEED)); err != nil {
+	if err := errors.Join(l.tail.Sync(), direct.SyncDir(dir), unix.Fadvise(int(l.tail.Fd()), 0, 0, unix.FADV_DONTNEED)); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	last, err := l.read(first)
@@ -80,6 +82,7 @@ func Open(dir string) (*Log, error) {
 		return nil, errors.Join(err, l.Close())
 	}
 	l.next, l.salt, l.offset, l.end = first+uint64(len(last.entries)), last.salt, last.used, last.size
+	l.cached = last.entries // which Raft asks for next
 	return l, nil
 }
 
