@@ -20,7 +20,10 @@ build: ## build bin/sluice
 
 install uninstall dist install-check: export GO := $(GO)
 install uninstall: export PREFIX := $(PREFIX)
-install dist install-check: export GOFLAGS += -buildvcs=auto
+# Go would stamp a copy with the commit of a repository around it, and fail in a clone that git refuses to read.
+STAMP = -buildvcs=$(shell test -d .git && git rev-parse HEAD >/dev/null 2>&1 && echo true || echo false)
+install install-check: export GOFLAGS += $(STAMP)
+dist: export GOFLAGS = -trimpath $(STAMP)
 
 install: build ## put sluice, its units, completions and manual under DESTDIR and PREFIX; SUDO=sudo copies as root
 	tools/packaging/install

@@ -7,6 +7,7 @@ umask 022
 export LC_ALL=C CGO_ENABLED=0
 GO=${GO:-go}
 PACKAGING=tools/packaging
+MANIFEST=share/doc/sluice/installed-files
 SCRATCH=$(mktemp -d)
 trap 'rm -rf "$SCRATCH"' EXIT
 
@@ -38,6 +39,12 @@ stage_program() {
 	licences "$("$GO" version -m "$3" | sed -n 's/.*\tGOARCH=//p')" >"$1/share/doc/sluice/THIRD-PARTY-LICENSES"
 }
 
+# stage_manifest DIR: lists the files under a prefix, itself included, for whoever removes them.
+stage_manifest() {
+	touch "$1/$MANIFEST"
+	find "$1" -type f -printf '%P\n' | sort -o "$1/$MANIFEST"
+}
+
 unit_word() {
 	local word=${1//%/%%}
 	if [[ $word == *' '* ]]; then echo "\"$word\""; else echo "$word"; fi
@@ -46,22 +53,22 @@ unit_word() {
 # licences ARCH: prints the terms of all the code that is linked in. A package may have terms
 # of its own, so each directory from it up to its module's is searched.
 licences() {
-	local module root dir file
+	local module inside root dir file
 	echo "sluice contains the Go standard library and the modules below, unchanged."
 	echo "'go mod download MODULE@VERSION' fetches the source of each."
-	licence "Go $("$GO" env GOVERSION)" "$("$GO" env GOROOT)/LICENSE"
-	GOARCH=$1 "$GO" list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}}	{{.Dir}}	{{$.Dir}}{{end}}{{end}}' ./tools/sluice |
-		while IFS=$'\t' read -r module root dir; do
+	# A distribution's Go has no LICENSE in its GOROOT.
+	echo "The standard library, of $("$GO" env GOVERSION), is under the same terms as golang.org/x/sys."
+	GOARCH=$1 "$GO" list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}}	{{$.Dir}}	{{slice $.ImportPath (len .Path)}}{{end}}{{end}}' ./tools/sluice |
+		while IFS=$'\t' read -r module dir inside; do
+			root=${dir%"$inside"} # go list does not say where a vendored module is
 			[[ $(licence_files "$root") ]] || die "$module has no licence, and cannot be distributed"
 			for (( ; ${#dir} >= ${#root}; )); do
 				licence_files "$dir" | while read -r file; do printf '%s\t%s\n' "$module ${file#"$root"/}" "$file"; done
 				dir=${dir%/*}
 			done
-		done | sort -u | while IFS=$'\t' read -r module file; do licence "$module" "$file"; done
+		done | sort -u | while IFS=$'\t' read -r module file; do printf '\n======== %s\n\n' "$module" && cat "$file"; done
 }
 
 licence_files() {
 	find "$1" -maxdepth 1 -type f -regextype posix-extended -iregex '.*/((un)?licen[cs]e|copying|notice|patents)[^/]*' ! -name '*.go'
 }
-
-licence() { printf '\n======== %s\n\n' "$1" && cat "$2"; }
