@@ -94,6 +94,11 @@ func (n *NameNode) getListing(ctx context.Context, call *hadoop.Call, r *hadoopp
 	n.mu.RLock()
 	defer n.mu.RUnlock()
 	page, err := n.state.List(caller, r.GetPath(), string(r.StartAfter), listingPage, r.GetNeedLocations())
+	for page.More && len(page.Entries) == 0 { // a client can go on only from an entry
+		n.mu.RUnlock() // for the writers that wait
+		n.mu.RLock()
+		page, err = n.state.List(caller, r.GetPath(), page.Next, listingPage, r.GetNeedLocations())
+	}
 	if errors.Is(err, namespace.ErrNotFound) {
 		return &hadooppb.ListingResponse{}, nil
 	} else if err != nil {

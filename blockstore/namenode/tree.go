@@ -63,14 +63,14 @@ func (t Tree) Stat(name string) (Entry, error) {
 // List returns the entries of a directory.
 func (t Tree) List(dir string) (entries []Entry, err error) {
 	caller := t.n.caller(t.call)
-	for after := ""; ; after = entries[len(entries)-1].Name {
+	for after := ""; ; {
 		t.n.mu.RLock()
 		page, err := t.n.state.List(caller, dir, after, listingPage, false)
 		t.n.mu.RUnlock()
 		for _, entry := range page.Entries {
 			entries = append(entries, entryNamed(entry.Name, entry.Status))
 		}
-		if !page.More {
+		if after = page.Next; !page.More {
 			return entries, exception(err)
 		}
 	}

@@ -34,9 +34,8 @@ func (s *contents) slotsBackward(file node) iter.Seq[Slot] {
 	}
 }
 
-// hashID gives a run of IDs a run of buckets. Block reports come in order of ID,
-// and would otherwise miss the cache several times for each replica.
-func (s *State) hashID(id block.ID) uint64 { return s.mix(uint64(id)>>8) + uint64(id)&0xff }
+// hashID suits block reports, which come in order of ID.
+func (s *State) hashID(id block.ID) uint64 { return s.mixRuns(uint64(id)) }
 
 func (s *State) hashBlock(slot uint32) uint64 { return s.hashID(s.blocks.Get(slot).id) }
 

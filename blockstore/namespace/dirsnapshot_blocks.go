@@ -77,15 +77,18 @@ func (s *contents) extentsBackward(file node) iter.Seq[extent] {
 	}
 }
 
-// appendSavedBlock leaves savedBySlot to the caller.
-func (s *State) appendSavedBlock(file, home node, slot Slot, end int64) (link uint32) {
-	in := s.inodes.Edit(file)
-	in.content = s.savedBlocks.Add(savedBlock{end: end, slot: slot, previous: in.content, file: file, home: home})
-	return in.content
+// saveBlocks lists what a snapshot shows of a live file, and returns the last link,
+// which is to be the content of saved.
+func (s *State) saveBlocks(live, saved, home node) (last uint32) {
+	for _, e := range slices.Backward(slices.AppendSeq(make([]extent, 0, 4), s.extentsBackward(live))) {
+		last = s.savedBlocks.Add(savedBlock{end: e.end, slot: e.slot, previous: last, file: saved, home: home})
+		s.savedBySlot.Add(last)
+	}
+	return last
 }
 
 func (s *State) hashSavedBlock(link uint32) uint64 {
-	return s.mix(uint64(s.savedBlocks.Get(link).slot))
+	return s.mixRuns(uint64(s.savedBlocks.Get(link).slot))
 }
 
 // holdersOf yields the links of saved files to a block, in no order.
@@ -94,7 +97,7 @@ func (s *State) holdersOf(slot Slot) iter.Seq[*savedBlock] {
 		if s.savedBlocks.Len() == 0 {
 			return
 		}
-		for link := s.savedBySlot.First(s.mix(uint64(slot))); link != 0; link = s.savedBySlot.Next(link) {
+		for link := s.savedBySlot.First(s.mixRuns(uint64(slot))); link != 0; link = s.savedBySlot.Next(link) {
 			if b := s.savedBlocks.Get(link); b.slot == slot && !yield(b) {
 				return
 			}
@@ -182,7 +185,7 @@ func (t *transaction) shedLastBlock(file, home node) (remnant node) {
 		return 0
 	}
 	wanted := t.wantedReplicas(slot)
-	remnant = t.addHidden(inode{id: in.id, content: uint32(slot)}, nil, attributes{})
+	remnant = t.addHidden(inode{id: in.id, content: uint32(slot), attributes: t.acquireAttributes(attributes{})}, nil)
 	b := t.editBlock(slot)
 	t.inodes.Edit(file).content = uint32(b.previous)
 	b.end, b.file, b.previous = b.end-t.endOf(b.previous)+beyond, remnant, 0

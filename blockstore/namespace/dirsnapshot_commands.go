@@ -34,7 +34,8 @@ func (c *AllowSnapshots) run(t *transaction) error {
 }
 
 func (s *State) allowSnapshots(dir node) {
-	folder := s.addHidden(inode{mode: isSaved | isDirectory | 0o555, parent: dir}, []byte(SnapshotFolder), attributes{owner: s.superuser, group: "supergroup"})
+	owners := s.acquireAttributes(attributes{owner: s.superuser, group: "supergroup"})
+	folder := s.addHidden(inode{mode: isSaved | isDirectory | 0o555, parent: dir, attributes: owners}, []byte(SnapshotFolder))
 	s.histories[dir] = history{folder: folder}
 	s.inodes.Edit(dir).mode |= isSnapshottable
 	s.countSnapshottable(dir, 1)

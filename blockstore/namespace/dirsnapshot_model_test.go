@@ -248,7 +248,32 @@ func TestSnapshotsAgreeWithReference(t *testing.T) {
 	})
 }
 
+// compareReaders holds MayRead against a check of every path that has a block.
+func (r *trial) compareReaders() {
+	paths := map[block.ID][]string{}
+	for p, f := range r.model.files {
+		for _, b := range f.blocks {
+			paths[b.ID] = append(paths[b.ID], p)
+		}
+		for _, snapshot := range f.snapshots {
+			for name, e := range snapshot.files {
+				for _, b := range e.Blocks {
+					paths[b.ID] = append(paths[b.ID], path.Join(p, SnapshotFolder, snapshot.name, name))
+				}
+			}
+		}
+	}
+	for id, paths := range paths {
+		for _, c := range []Caller{alice, bob, carol} {
+			if want := slices.ContainsFunc(paths, func(p string) bool { return r.state.CheckAccess(c, p, Read) == nil }); r.state.MayRead(c, id) != want {
+				r.Fatalf("MayRead(%s) is not %v for the block of %v", c.User, want, paths)
+			}
+		}
+	}
+}
+
 func (r *trial) compareSnapshots() {
+	r.compareReaders()
 	for p, dir := range r.model.files {
 		for _, f := range dir.blocks {
 			if b, _ := r.state.Block(f.ID); b.Length != f.Length+r.model.tails[f.ID] || b.Replication != max(dir.Replication, r.model.claims[f.ID].replication) {

@@ -152,7 +152,8 @@ func (l *loader) readSavedBlock() {
 		return
 	}
 	if offset := l.s.settledLength(l.savedFile); l.expect(length > 0 && length <= MaxFileLength-offset, "a saved block's length in range") {
-		l.s.appendSavedBlock(l.savedFile, l.home, 0, offset+length)
+		file := l.s.inodes.Edit(l.savedFile)
+		file.content = l.s.savedBlocks.Add(savedBlock{end: offset + length, previous: file.content, file: l.savedFile, home: l.home})
 		l.savedIDs = append(l.savedIDs, id)
 	}
 }

@@ -19,9 +19,9 @@ func (in *inode) isPartial() bool { return in.mode&isPartial != 0 }
 func (in *inode) isAbsent() bool  { return in.mode&isAbsent != 0 }
 func (in *inode) isSaved() bool   { return in.mode&isSaved != 0 }
 
-// addHidden makes an inode that is no part of the live tree.
-func (s *State) addHidden(in inode, name []byte, a attributes) node {
-	in.name, in.attributes = s.names.Add(name), s.acquireAttributes(a)
+// addHidden makes an inode that is no part of the live tree. It has acquired its attributes.
+func (s *State) addHidden(in inode, name []byte) node {
+	in.name = s.names.Add(name)
 	if in.isDir() {
 		in.content = s.directories.Add(directory{})
 	}
@@ -83,21 +83,20 @@ func (s *State) copyOf(n, home node, name []byte) node {
 	if in.isDir() {
 		in.mode |= isPartial
 	}
-	saved := s.addHidden(in, name, *s.attributesOf(n))
+	in.attributes = s.shareAttributes(live.attributes)
+	saved := s.addHidden(in, name)
 	if in.isDir() {
 		*s.formerChildren.Edit(s.inodes.Get(saved).content) = s.directoryOf(n).children
 		return saved
 	}
-	for _, e := range slices.Backward(slices.AppendSeq(make([]extent, 0, 4), s.extentsBackward(n))) {
-		s.savedBySlot.Add(s.appendSavedBlock(saved, home, e.slot, e.end))
-	}
+	s.inodes.Edit(saved).content = s.saveBlocks(n, saved, home)
 	return saved
 }
 
 // saveVacancy lets dir gain an entry.
 func (s *State) saveVacancy(dir node, name string) {
 	if saved := s.save(dir); saved != 0 && s.child(saved, name) == 0 {
-		s.attach(saved, s.addHidden(inode{mode: isSaved | isAbsent}, []byte(name), attributes{}))
+		s.attach(saved, s.addHidden(inode{mode: isSaved | isAbsent, attributes: s.acquireAttributes(attributes{})}, []byte(name)))
 	}
 }
 

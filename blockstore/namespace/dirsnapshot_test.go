@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -133,6 +134,40 @@ func TestDirSnapshotKeepsItsPermissions(t *testing.T) {
 	same(t, "directories of the owner", len(f.Snapshottables(alice)), 2)
 }
 
+func TestABlockMayBeReadThroughAnySnapshot(t *testing.T) {
+	f := newFixture(t)
+	id := f.write(create("/d/sub/f"), 10).ID
+	f.must(admin, &AllowSnapshots{"/d"})
+	for _, step := range []struct {
+		command Command
+		want    bool
+	}{
+		{&CreateDirSnapshot{"/d", "open"}, true},
+		{&SetPermission{"/d/sub", 0o700}, true}, // the snapshot shows the live file
+		{&CreateDirSnapshot{"/d", "closed"}, true},
+		{&Delete{"/d/sub/f", false}, true}, // and now one that the newer snapshot has saved
+		{&SetPermission{"/d", 0o700}, false},
+		{&SetPermission{"/d", 0o755}, true},
+		{&DeleteDirSnapshot{"/d", "open"}, false},
+	} {
+		f.must(alice, step.command)
+		same(t, fmt.Sprintf("after %T%v", step.command, step.command), f.MayRead(carol, id), step.want)
+	}
+}
+
+func TestAPageOfASnapshotPassesOverFewNames(t *testing.T) {
+	f := snapshotted(t)
+	want := f.list("/d/.snapshot/s", 100)
+	for i := range 2*maxPassedOver + 1 {
+		f.must(alice, &Mkdirs{fmt.Sprint("/d/a", i), 0o755, false})
+	}
+	page, _ := f.List(admin, "/d/.snapshot/s", "", 100, false)
+	same(t, "an empty page with more to come", len(page.Entries) == 0 && page.More, true)
+	same(t, "names", fmt.Sprint(f.list("/d/.snapshot/s", 100)), fmt.Sprint(want))
+	_, done, _ := f.Summarize(admin, "/d/.snapshot/s", 100)
+	same(t, "summed up within the limit", done, false)
+}
+
 func TestResentSnapshotHasTheSameName(t *testing.T) {
 	f := snapshotted(t)
 	first, _ := f.keyed(key(1, 1), alice, &CreateDirSnapshot{Path: "/d"})
@@ -178,9 +213,13 @@ func BenchmarkDirSnapshotOfAMillionFiles(b *testing.B) {
 	const files, millisecond = 1_000_000, 1e6
 	for b.Loop() {
 		f := newFixture(b)
-		for i := range files {
-			f.write(create(fmt.Sprintf("/d/a/part-%07d", i)), 1000)
+		fill := func() {
+			for i := range files {
+				f.write(create(fmt.Sprintf("/d/a/part-%07d", i)), 1000)
+			}
+			runtime.GC()
 		}
+		fill()
 		f.must(admin, &AllowSnapshots{"/d"})
 		step := func(unit string, c Command) { reportCPU(b, unit, millisecond, func() { f.must(admin, c) }) }
 		before := liveBytes()
@@ -191,5 +230,16 @@ func BenchmarkDirSnapshotOfAMillionFiles(b *testing.B) {
 		f.must(admin, &CreateDirSnapshot{"/d", "s"})
 		step("ms/delete", &Delete{"/d/b", true})
 		step("ms/drop-last", &DeleteDirSnapshot{"/d", "s"})
+
+		f = newFixture(b)
+		fill()
+		step("ms/delete-plain", &Delete{"/d/a", true})
+
+		f = newFixture(b)
+		fill()
+		f.must(admin, &AllowSnapshots{"/d"})
+		f.must(admin, &CreateDirSnapshot{"/d", "s"})
+		f.must(admin, &Delete{"/d/a/part-0000000", false})
+		step("ms/delete-changed", &Delete{"/d/a", true})
 	}
 }

@@ -115,7 +115,9 @@ func (s *contents) summarizeHistory(dir node, sum *Summary, used *usage, room *i
 
 // summarizeView totals a subtree of a snapshot, unless there is no room to visit it all.
 func (s *contents) summarizeView(c *Caller, v view, sum *Summary, used *usage, room *int64) error {
-	*room--
+	if *room--; len(v) == 0 {
+		return nil
+	}
 	if !s.inodes.Get(v[0]).isDir() {
 		length := s.settledLength(v[0])
 		sum.Files, sum.Length, *used = sum.Files+1, sum.Length+length, used.plus(fileUsage(length, s.attributesOf(v[0]).replication))
@@ -125,7 +127,7 @@ func (s *contents) summarizeView(c *Caller, v view, sum *Summary, used *usage, r
 		return err
 	}
 	sum.Directories++
-	for entry := range s.entriesOf(v, nil) {
+	for _, entry := range s.entriesOf(v, nil) {
 		if err := s.summarizeView(c, entry, sum, used, room); err != nil || *room < 0 {
 			return err
 		}

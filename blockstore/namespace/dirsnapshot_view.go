@@ -42,9 +42,10 @@ func (s *State) below(dir view, name []byte) (entry view) {
 }
 
 // entriesOf yields the entries of a directory that follow a name, by merging its
-// layers. Each view is good until the next.
-func (s *contents) entriesOf(dir view, after []byte) iter.Seq[view] {
-	return func(yield func(view) bool) {
+// layers. Each view is good until the next. That of a name which came later is empty:
+// there may be millions in a row, and the caller may have to stop among them.
+func (s *contents) entriesOf(dir view, after []byte) iter.Seq2[[]byte, view] {
+	return func(yield func([]byte, view) bool) {
 		cursors := make([]cursor, len(dir))
 		for i, layer := range dir {
 			cursors[i] = s.cursorAfter(nil, layer, after)
@@ -70,7 +71,7 @@ func (s *contents) entriesOf(dir view, after []byte) iter.Seq[view] {
 					entry, partial = s.then(entry, n), s.inodes.Get(n).isPartial()
 				}
 			}
-			if len(entry) > 0 && !yield(entry) {
+			if !yield(least, entry) {
 				return
 			}
 		}
@@ -142,17 +143,20 @@ func (s *State) statusAt(p *place, n node) Status {
 	return st
 }
 
-func (s *State) entriesAt(p *place, after []byte) iter.Seq[node] {
-	if p.view == nil {
-		return s.childrenAfter(p.node, after)
-	}
-	dir := p.view
-	return func(yield func(node) bool) {
-		for entry := range s.entriesOf(dir, after) {
-			if !yield(entry[0]) {
-				return
-			}
+// entriesAt yields 0 for the names that a snapshot hides.
+func (s *State) entriesAt(p *place, after []byte) iter.Seq2[[]byte, node] {
+	dir, layers := p.node, p.view
+	return func(yield func([]byte, node) bool) {
+		if layers == nil {
+			s.childrenAfter(dir, after)(func(n node) bool { return yield(s.nameOf(n), n) })
+			return
 		}
+		s.entriesOf(layers, after)(func(name []byte, entry view) bool {
+			if len(entry) == 0 {
+				return yield(name, 0)
+			}
+			return yield(name, entry[0])
+		})
 	}
 }
 

@@ -50,29 +50,30 @@ type attributes struct {
 	xattrs       packedXAttrs
 }
 
-type attributeUse struct{ number, inodes uint32 }
-
 func (s *State) acquireAttributes(a attributes) uint32 {
-	use := s.attributeUsers[a]
-	if use.inodes == 0 {
-		use.number = s.attributes.Add(a)
+	number := s.attributeNumbers[a]
+	if number == 0 {
+		number = s.attributes.Add(a)
+		s.attributeNumbers[a] = number
 	}
-	s.extraBytes += a.extraBytes(use.inodes+1) - a.extraBytes(use.inodes)
-	use.inodes++
-	s.attributeUsers[a] = use
-	return use.number
+	return s.shareAttributes(number)
+}
+
+// shareAttributes is acquireAttributes for those that are stored, and hashes nothing.
+func (s *State) shareAttributes(number uint32) uint32 {
+	a, users := s.attributes.Get(number), s.attributeUsers.Edit(number)
+	s.extraBytes += a.extraBytes(*users+1) - a.extraBytes(*users)
+	*users++
+	return number
 }
 
 func (s *State) releaseAttributes(number uint32) {
-	a := *s.attributes.Get(number)
-	use := s.attributeUsers[a]
-	s.extraBytes -= a.extraBytes(use.inodes) - a.extraBytes(use.inodes-1)
-	if use.inodes--; use.inodes > 0 {
-		s.attributeUsers[a] = use
-		return
+	a, users := s.attributes.Get(number), s.attributeUsers.Edit(number)
+	s.extraBytes -= a.extraBytes(*users) - a.extraBytes(*users-1)
+	if *users--; *users == 0 {
+		delete(s.attributeNumbers, *a)
+		s.attributes.Remove(number)
 	}
-	delete(s.attributeUsers, a)
-	s.attributes.Remove(number)
 }
 
 func (s *contents) attributesOf(n node) *attributes {
@@ -106,29 +107,6 @@ func (t *transaction) newInode(name string, mode Mode, a attributes) node {
 }
 
 func (t *transaction) touch(n node) { t.edit(n).modTime = packInt48(t.now) }
-
-// destroy deletes a file or a subtree.
-func (t *transaction) destroy(top node) {
-	t.touch(t.inodes.Get(top).parent)
-	t.saveWhole(top)
-	for _, dir := range t.snapshottableUnder(top) {
-		t.disallowSnapshots(dir)
-	}
-	home := t.snapshottableOver(top)
-	t.refund(top)
-	t.detach(top)
-	for n := range t.subtree(top) {
-		if n != top {
-			t.inodesByName.Remove(n)
-		}
-		if t.inodes.Get(n).isDir() {
-			delete(t.quotas, n)
-		} else {
-			t.shedAll(n, home)
-		}
-		t.free(n)
-	}
-}
 
 // free undoes newInode.
 func (s *State) free(n node) {

@@ -121,10 +121,10 @@ func (l *loader) buildIndexes() error {
 		if a.inodes == 0 {
 			return errors.New("some attributes belong to no file")
 		}
-		s.attributeUsers[a.attributes] = a.attributeUse
+		s.attributeNumbers[a.attributes], *s.attributeUsers.Edit(a.number) = a.number, a.inodes
 		s.extraBytes += a.extraBytes(a.inodes)
 	}
-	if len(s.attributeUsers) != len(l.attributes) {
+	if len(s.attributeNumbers) != len(l.attributes) {
 		return errors.New("some attributes are there twice")
 	}
 	s.inodesByName = paged.NewIndex(s.inodes.Len(), s.hashInode)

@@ -10,7 +10,7 @@ import (
 
 type loadedAttributes struct {
 	attributes
-	attributeUse
+	number, inodes uint32
 }
 
 type unfilledDirectory struct {
@@ -106,7 +106,7 @@ func (l *loader) readEpoch() {
 func (l *loader) readAttributes() {
 	var a attributes
 	l.recordCodec.attributes(&a)
-	l.attributes = append(l.attributes, loadedAttributes{a, attributeUse{number: l.s.attributes.Add(a)}})
+	l.attributes = append(l.attributes, loadedAttributes{attributes: a, number: l.s.attributes.Add(a)})
 }
 
 // addInode returns 0 if it fails.

@@ -20,8 +20,13 @@ func (s *State) CheckAccess(c Caller, path string, want Access) error {
 	return err
 }
 
+// maxPassedOver is how many names one page of a snapshot's listing may find to be
+// newer than the snapshot.
+const maxPassedOver = 4096
+
 // List returns up to limit entries of a directory, from after the name
-// startAfter, or the one entry of a file. A missing path is ErrNotFound.
+// startAfter, or the one entry of a file. A missing path is ErrNotFound. In a
+// directory snapshot, a page may be short or empty although there is more.
 //
 // If withBlocks is set, each file that the caller may read comes with its
 // blocks, and a page also ends once it has limit blocks.
@@ -46,12 +51,18 @@ func (s *State) List(c Caller, path, startAfter string, limit int, withBlocks bo
 	}
 	limit = max(limit, 1)
 	page := Listing{Entries: make([]DirEntry, 0, min(limit, s.status(p.node).Children))}
-	blocks := 0
-	for n := range s.entriesAt(&p, []byte(startAfter)) {
-		if page.More = len(page.Entries) == limit || blocks >= limit; page.More {
+	var blocks, passedOver int
+	var previous []byte
+	for name, n := range s.entriesAt(&p, []byte(startAfter)) {
+		if page.More = n != 0 && (len(page.Entries) == limit || blocks >= limit) || passedOver == maxPassedOver; page.More {
+			page.Next = string(previous)
 			break
 		}
-		e := entry(n, s.nameOf(n))
+		if previous = name; n == 0 {
+			passedOver++
+			continue
+		}
+		e := entry(n, name)
 		page.Entries = append(page.Entries, e)
 		blocks += len(e.Blocks)
 	}

@@ -17,9 +17,9 @@ func (f *fixture) list(dir string, pageSize int) (names []string) {
 			f.t.Fatal(err)
 		}
 		for _, e := range page.Entries {
-			names, after = append(names, e.Name), e.Name
+			names = append(names, e.Name)
 		}
-		more = page.More
+		after, more = page.Next, page.More
 	}
 	return names
 }

@@ -14,18 +14,19 @@ type State struct {
 	// The rest follows from contents, and Load builds it again. The hashes are
 	// seeded so that no choice of names can make them slow. They decide only
 	// where things lie in memory, never an answer.
-	seed            maphash.Seed
-	salt            uint64
-	inodesByName    *paged.Index
-	blocksByID      *paged.Index
-	callsByKey      *paged.Index
-	attributeUsers  map[attributes]attributeUse
-	leases          map[string]map[FileID]struct{}
-	savedBySlot     *paged.Index
-	snapshottableIn map[node]int // how many are at or below a directory
-	hidden          Counts       // the inodes that are no part of the live tree
-	valueBytes      int
-	extraBytes      int64
+	seed             maphash.Seed
+	salt             uint64
+	inodesByName     *paged.Index
+	blocksByID       *paged.Index
+	callsByKey       *paged.Index
+	attributeNumbers map[attributes]uint32
+	attributeUsers   paged.Array[uint32] // by number, how many inodes have them
+	leases           map[string]map[FileID]struct{}
+	savedBySlot      *paged.Index
+	snapshottableIn  map[node]int // how many are at or below a directory
+	hidden           Counts       // the inodes that are no part of the live tree
+	valueBytes       int
+	extraBytes       int64
 }
 
 // contents is what a snapshot must hold.
@@ -54,10 +55,10 @@ type header struct {
 // New returns a State that awaits [Initialize].
 func New() *State {
 	s := &State{
-		contents:       contents{watermarks: map[uint32]uint64{}, open: map[FileID]lease{}, quotas: map[node]account{}, retries: newRetryCache(), values: map[string]string{}},
-		seed:           maphash.MakeSeed(),
-		attributeUsers: map[attributes]attributeUse{},
-		leases:         map[string]map[FileID]struct{}{},
+		contents:         contents{watermarks: map[uint32]uint64{}, open: map[FileID]lease{}, quotas: map[node]account{}, retries: newRetryCache(), values: map[string]string{}},
+		seed:             maphash.MakeSeed(),
+		attributeNumbers: map[attributes]uint32{},
+		leases:           map[string]map[FileID]struct{}{},
 	}
 	s.histories, s.tails, s.snapshottableIn = map[node]history{}, map[node][]tail{}, map[node]int{}
 	s.salt = maphash.String(s.seed, "")
@@ -74,6 +75,10 @@ func (s *State) mix(x uint64) uint64 {
 	x = (x ^ x>>32) * 0xd6e8feb86659fd93
 	return x ^ x>>32
 }
+
+// mixRuns gives a run of numbers a run of buckets, so that to go through them in
+// order does not miss the cache for each.
+func (s *State) mixRuns(x uint64) uint64 { return s.mix(x>>8) + x&0xff }
 
 // ClusterID is empty before [Initialize].
 func (s *State) ClusterID() string { return s.clusterID }

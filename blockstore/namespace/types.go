@@ -126,6 +126,7 @@ type Result struct {
 type Listing struct {
 	Entries []DirEntry
 	More    bool
+	Next    string // if there is more, the name to start after
 }
 
 // A DirEntry is one line of a [Listing].

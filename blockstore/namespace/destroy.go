@@ -1,0 +1,71 @@
+package namespace
+
+// destroy deletes a file or a subtree.
+func (t *transaction) destroy(top node) {
+	parent := t.inodes.Get(top).parent
+	t.touch(parent)
+	for _, dir := range t.snapshottableUnder(top) {
+		t.disallowSnapshots(dir)
+	}
+	t.refund(top)
+	t.detach(top)
+	t.dispose(top, t.save(parent), t.snapshottableOver(parent))
+}
+
+// dispose is saveWholeIn for a subtree that has left its directory for good, so the
+// snapshot takes the inodes themselves. If no snapshot needs them, dir is 0.
+func (t *transaction) dispose(n, dir, home node) {
+	if dir == 0 {
+		t.freeSubtree(n, home)
+		return
+	}
+	switch saved := t.child(dir, string(t.nameOf(n))); {
+	case saved == 0:
+		t.retireSubtree(n, home)
+		t.attach(dir, n)
+	case t.inodes.Get(saved).isAbsent():
+		t.discard(saved)
+		t.freeSubtree(n, home)
+	case t.inodes.Get(saved).isPartial():
+		for entry := range t.childrenAfter(n, nil) {
+			t.inodesByName.Remove(entry)
+			t.dispose(entry, saved, home)
+		}
+		t.inodes.Edit(saved).mode &^= isPartial
+		delete(t.quotas, n)
+		t.free(n)
+	default:
+		t.freeSubtree(n, home)
+	}
+}
+
+func (t *transaction) freeSubtree(top, home node) {
+	for n := range t.subtree(top) {
+		if n != top {
+			t.inodesByName.Remove(n)
+		}
+		if t.inodes.Get(n).isDir() {
+			delete(t.quotas, n)
+		} else {
+			t.shedAll(n, home)
+		}
+		t.free(n)
+	}
+}
+
+// retireSubtree turns live inodes into saved ones where they lie, which leaves
+// their names, their order and their index as they are.
+func (t *transaction) retireSubtree(top, home node) {
+	for n := range t.subtree(top) {
+		if t.inodes.Get(n).isDir() {
+			delete(t.quotas, n)
+		} else {
+			last := t.saveBlocks(n, n, home)
+			t.shedAll(n, home)
+			t.inodes.Edit(n).content = last
+		}
+		in := t.inodes.Edit(n)
+		in.mode |= isSaved
+		t.countHidden(in, 1)
+	}
+}
