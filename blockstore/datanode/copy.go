@@ -62,7 +62,7 @@ func (d *DataNode) copyReplica(ctx context.Context, reader *disk.Reader, targets
 	}
 	sent := make(chan error, 1)
 	go func() {
-		err := d.send(out, reader, 0, reader.Replica().Length, true)
+		err := d.send(out, wholeOf(reader), 0, reader.Replica().Length, true)
 		if err != nil {
 			time.AfterFunc(time.Second, next.close) // a target's reason may be on its way
 		}

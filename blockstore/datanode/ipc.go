@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 	"github.com/sluice/sluice/net/hadoop/transfer"
@@ -39,6 +40,7 @@ func (d *DataNode) visibleLength(_ context.Context, call *hadoop.Call, request *
 		return nil, hadoop.Errorf(hadoop.IOException, "the replica of %v here is out of date", id)
 	}
 	length, doubtful := d.replicas.visible(replica)
+	length = min(length, auth.LimitOfBlockToken(call.TokenID))
 	if doubtful && !held && !d.replicas.isHeld(id) { // a holder may just be opening or closing it
 		length = transfer.DoubtLength(length)
 	}

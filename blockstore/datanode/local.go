@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/sluice/sluice/blockstore/disk"
 	"github.com/sluice/sluice/blockstore/internal/inproc"
 	"github.com/sluice/sluice/blockstore/internal/remote"
 	"github.com/sluice/sluice/net/hadoop/checksum"
@@ -33,14 +32,14 @@ func (l localNode) ReadBlock(request *hadooppb.ReadBlock) (remote.Packets, *hado
 		}
 		return nil, nil, err
 	}
-	info := &hadooppb.ReadInfo{Checksum: transfer.Checksum(reader.Kind()), Offset: &start}
+	info := &hadooppb.ReadInfo{Checksum: transfer.Checksum(reader.source.Kind()), Offset: &start}
 	return &localRead{node: l.node, reader: reader, pos: start, end: end}, info, nil
 }
 
 // A localRead is a range of a replica as packets that are read on demand.
 type localRead struct {
 	node     *DataNode
-	reader   *disk.Reader
+	reader   excerpt
 	pos, end int64
 	seqno    int64
 	sums     []byte
@@ -50,13 +49,13 @@ func (r *localRead) ReadPacket(int) (transfer.Packet, []byte, error) {
 	packet := transfer.Packet{Offset: r.pos, Seqno: r.seqno, Length: int(min(sumsSpan, r.end-r.pos)), Last: r.pos == r.end}
 	size := checksum.Len(packet.Length, checksum.ChunkSize)
 	r.seqno, r.sums = r.seqno+1, slices.Grow(r.sums[:0], size)[:size]
-	return packet, r.sums, r.node.noteDamage(r.reader.Replica().ID, r.reader.ReadSums(r.sums, r.pos))
+	return packet, r.sums, r.node.noteDamage(r.reader.source.Replica().ID, r.reader.readSums(r.sums, r.pos))
 }
 
 func (r *localRead) ReadFull(data []byte) error {
-	n, err := r.reader.ReadAt(data, r.pos)
+	n, err := r.reader.readAt(data, r.pos)
 	r.pos += int64(n)
-	return r.node.noteDamage(r.reader.Replica().ID, err)
+	return r.node.noteDamage(r.reader.source.Replica().ID, err)
 }
 
 // borrow takes a packet's data from a writer in this process, if that has lent it.

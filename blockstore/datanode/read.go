@@ -13,28 +13,37 @@ import (
 	"github.com/sluice/sluice/net/hadoop/transfer"
 )
 
-// openToRead checks a reader's token, and that the replica has length bytes.
-func (d *DataNode) openToRead(header *hadooppb.BlockHeader, length int64) (*disk.Reader, error) {
+// openToRead returns as much of a replica as a reader's token is for, which must
+// be at least length bytes.
+func (d *DataNode) openToRead(header *hadooppb.BlockHeader, length int64) (excerpt, error) {
 	if err := d.authorize(header, auth.Read); err != nil {
-		return nil, err
+		return excerpt{}, err
 	}
-	return d.openReplica(block.ID(header.GetBlock().GetId()), header.GetBlock().GetGeneration(), length)
+	id, limit := block.ID(header.GetBlock().GetId()), auth.LimitOfBlockToken(header.GetToken().GetIdentifier())
+	if length > limit {
+		return excerpt{}, transfer.Refusef(hadooppb.Status_ERROR_TOKEN, "the block token is for %d bytes of %v, not %d; open the file again, as its length has changed", limit, id, length)
+	}
+	reader, err := d.openReplica(id, header.GetBlock().GetGeneration(), length)
+	if err != nil {
+		return excerpt{}, err
+	}
+	return excerpt{reader, min(limit, reader.Replica().Length)}, nil
 }
 
 // openRange checks a request to read, and widens its range to whole chunks.
-func (d *DataNode) openRange(request *hadooppb.ReadBlock) (reader *disk.Reader, start, end int64, err error) {
+func (d *DataNode) openRange(request *hadooppb.ReadBlock) (reader excerpt, start, end int64, err error) {
 	start, end = request.GetOffset(), request.GetOffset()+request.GetLength()
 	if start < 0 || end < start {
-		return nil, 0, 0, transfer.Refusef(hadooppb.Status_ERROR_INVALID, "cannot read %d bytes at offset %d", request.GetLength(), start)
+		return excerpt{}, 0, 0, transfer.Refusef(hadooppb.Status_ERROR_INVALID, "cannot read %d bytes at offset %d", request.GetLength(), start)
 	}
 	if reader, err = d.openToRead(request.GetHeader().GetBase(), end); err != nil {
-		return nil, 0, 0, err
+		return excerpt{}, 0, 0, err
 	}
 	if err := d.divert(request.GetHeader()); err != nil {
-		return nil, 0, 0, err
+		return excerpt{}, 0, 0, err
 	}
-	reader.SetClient(clientOf(request.GetHeader()))
-	end = min((end+checksum.ChunkSize-1)/checksum.ChunkSize*checksum.ChunkSize, reader.Replica().Length)
+	reader.source.SetClient(clientOf(request.GetHeader()))
+	end = min((end+checksum.ChunkSize-1)/checksum.ChunkSize*checksum.ChunkSize, reader.length)
 	return reader, start - start%checksum.ChunkSize, end, nil
 }
 
@@ -48,7 +57,7 @@ func (d *DataNode) readBlock(conn *caller) error {
 		return err
 	}
 	conn.introduce(request.GetHeader(), nil)
-	kind := reader.Kind()
+	kind := reader.source.Kind()
 	if !request.GetSendChecksums() {
 		kind = checksum.None
 	}
@@ -75,12 +84,12 @@ func (d *DataNode) blockChecksum(conn *transfer.Conn) error {
 	if err != nil {
 		return err
 	}
-	kind, replica := reader.Kind(), reader.Replica()
-	length := min(max(0, request.GetHeader().GetBlock().GetLength()), replica.Length)
+	kind := reader.source.Kind()
+	length := min(max(0, request.GetHeader().GetBlock().GetLength()), reader.length)
 	mode := request.GetOptions().GetMode()
 
 	hash, crc := md5.New(), uint32(0)
-	err = eachSums(reader, length, func(sums []byte, covered int64) {
+	err = eachSums(reader.source, length, func(sums []byte, covered int64) {
 		if mode == hadooppb.DigestOptions_COMPOSITE_CRC {
 			crc = kind.Compose(crc, sums, covered, checksum.ChunkSize)
 		} else {
@@ -88,7 +97,7 @@ func (d *DataNode) blockChecksum(conn *transfer.Conn) error {
 		}
 	})
 	if err != nil {
-		return d.noteDamage(replica.ID, err)
+		return d.noteDamage(reader.source.Replica().ID, err)
 	}
 	digest := hash.Sum(nil)
 	if mode == hadooppb.DigestOptions_COMPOSITE_CRC {

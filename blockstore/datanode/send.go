@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore/direct"
-	"github.com/sluice/sluice/blockstore/disk"
 	"github.com/sluice/sluice/net/hadoop/checksum"
 	"github.com/sluice/sluice/net/hadoop/transfer"
 	"github.com/sluice/sluice/net/zerocopy"
@@ -60,10 +59,10 @@ type sumsBatch struct {
 	read       func() ([]byte, error) // nil if no checksums are sent
 }
 
-func newSumsBatch(reader *disk.Reader, start, end int64) sumsBatch {
+func newSumsBatch(reader excerpt, start, end int64) sumsBatch {
 	return sumsBatch{start, end, sync.OnceValues(func() ([]byte, error) {
 		sums := make([]byte, checksum.Len(end-start, checksum.ChunkSize))
-		return sums, reader.ReadSums(sums, start)
+		return sums, reader.readSums(sums, start)
 	})}
 }
 
@@ -87,8 +86,8 @@ type parcel struct {
 }
 
 // send writes a range of a replica as packets, and then the empty last one. The
-// range starts at a chunk's edge, and ends at one or with the replica.
-func (d *DataNode) send(conn *transfer.Conn, reader *disk.Reader, start, end int64, withSums bool) error {
+// range starts at a chunk's edge, and ends at one or with the excerpt.
+func (d *DataNode) send(conn *transfer.Conn, reader excerpt, start, end int64, withSums bool) error {
 	var ring [readAhead]parcel
 	defer func() {
 		for i := range ring {
@@ -101,7 +100,7 @@ func (d *DataNode) send(conn *transfer.Conn, reader *disk.Reader, start, end int
 		batch        sumsBatch
 		headStart    int64
 	)
-	if end < reader.Replica().Length { // a positioned read, all of which is wanted
+	if end < reader.length { // a positioned read, all of which is wanted
 		headStart = doublings
 	}
 	for ; start < end || sent < loaded; sent++ {
@@ -126,7 +125,7 @@ func (d *DataNode) send(conn *transfer.Conn, reader *disk.Reader, start, end int
 			p.err = p.deliver(conn.Conn, reader)
 		}
 		if p.err != nil {
-			return d.noteDamage(reader.Replica().ID, p.err)
+			return d.noteDamage(reader.source.Replica().ID, p.err)
 		}
 		p.returnPipe(&d.pipes)
 	}
@@ -134,7 +133,7 @@ func (d *DataNode) send(conn *transfer.Conn, reader *disk.Reader, start, end int
 	return err
 }
 
-func (p *parcel) load(reader *disk.Reader, pipes *zerocopy.Pool, sums sumsBatch) (err error) {
+func (p *parcel) load(reader excerpt, pipes *zerocopy.Pool, sums sumsBatch) (err error) {
 	p.spliced = 0
 	if p.sums, err = sums.of(p.packet); err != nil {
 		return err
@@ -149,7 +148,7 @@ func (p *parcel) load(reader *disk.Reader, pipes *zerocopy.Pool, sums sumsBatch)
 	// The pipe takes whole sectors. Dropping the surplus costs less than reading the edges apart.
 	from, filled := p.packet.Offset-int64(skip), 0
 	for want := direct.RoundUp(skip + p.packet.Length); filled < want; {
-		n, err := p.pipe.Fill(func(fd int) (int, error) { return reader.Splice(fd, from+int64(filled), want-filled) })
+		n, err := p.pipe.Fill(func(fd int) (int, error) { return reader.source.Splice(fd, from+int64(filled), want-filled) })
 		if err != nil {
 			return err
 		} else if n == 0 {
@@ -162,7 +161,7 @@ func (p *parcel) load(reader *disk.Reader, pipes *zerocopy.Pool, sums sumsBatch)
 }
 
 // deliver sends what is in the pipe, and copies the rest.
-func (p *parcel) deliver(conn net.Conn, reader *disk.Reader) error {
+func (p *parcel) deliver(conn net.Conn, reader excerpt) error {
 	unsent := net.Buffers{p.packet.AppendHeader(p.header[:0], len(p.sums)), p.sums}
 	if p.spliced > 0 {
 		if err := p.pipe.Send(conn, unsent, p.spliced); err != nil {
@@ -176,7 +175,7 @@ func (p *parcel) deliver(conn net.Conn, reader *disk.Reader) error {
 	defer copyBuffers.Put(buffer)
 	for done := p.spliced; done < p.packet.Length; done += copySize {
 		piece := buffer[:min(copySize, p.packet.Length-done)]
-		if n, err := reader.ReadAt(piece, p.packet.Offset+int64(done)); n < len(piece) {
+		if n, err := reader.readAt(piece, p.packet.Offset+int64(done)); n < len(piece) {
 			return err
 		}
 		unsent = append(unsent, piece)

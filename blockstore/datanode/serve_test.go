@@ -114,26 +114,29 @@ func TestVisibleLength(t *testing.T) {
 	r := newRig(t, QUIC)
 	n := r.startAll(1)[0]
 	check(must(r.open(creation(1), n)).write(0, random(777, 5)))
-	ask := func(id, tokenFor block.ID) (int64, error) {
+	ask := func(id, tokenFor block.ID, limit int64) (int64, error) {
 		client := hadoop.NewClient(hadoop.ClientOptions{
 			Dial: func(context.Context) (net.Conn, error) {
 				return net.Dial("tcp", fmt.Sprint("127.0.0.1:", n.location.IpcPort))
 			},
 			Protocol: hadooppb.DataNodeProtocol,
-			Token:    new(r.authority.BlockKey().Issue("user", uint64(tokenFor), auth.Read, time.Now())),
+			Token:    new(r.authority.BlockKey().IssueRead("user", uint64(tokenFor), limit, time.Now())),
 		})
 		defer func() { _ = client.Close() }()
 		var response hadooppb.LengthResponse
 		err := client.Call(t.Context(), "getReplicaVisibleLength", &hadooppb.VisibleLengthRequest{Block: r.header(id, 1, 0, auth.Read).Base.Block}, &response)
 		return response.GetLength(), err
 	}
-	if length, err := ask(1, 1); length != 777 || err != nil {
+	if length, err := ask(1, 1, 100); length != 100 || err != nil {
+		t.Errorf("with a token for 100 bytes: %d, %v", length, err)
+	}
+	if length, err := ask(1, 1, auth.NoLimit); length != 777 || err != nil {
 		t.Errorf("an open replica: %d, %v", length, err)
 	}
-	if _, err := ask(2, 2); hadoop.ClassOf(err) != hadoop.ReplicaNotFound {
+	if _, err := ask(2, 2, auth.NoLimit); hadoop.ClassOf(err) != hadoop.ReplicaNotFound {
 		t.Errorf("no replica: %v", err)
 	}
-	if _, err := ask(1, 2); hadoop.ClassOf(err) != hadoop.InvalidToken {
+	if _, err := ask(1, 2, auth.NoLimit); hadoop.ClassOf(err) != hadoop.InvalidToken {
 		t.Errorf("another block's token: %v", err)
 	}
 }

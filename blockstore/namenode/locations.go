@@ -64,7 +64,11 @@ func (n *NameNode) readerOf(call *hadoop.Call) reader {
 func (n *NameNode) readableBlock(r reader, b namespace.Block) *hadooppb.LocatedBlock {
 	stored, _ := n.state.BlockAt(b.Slot) // a directory snapshot may show only the start of it
 	nodes, corrupt := n.blocks.Locate(stored, r.site, rand.Uint32())
-	located := n.locatedBlock(b, nodes, n.blockKey.Issue(r.user, uint64(b.ID), auth.Read, r.now))
+	limit := b.Length
+	if b.State == namespace.BlockUnderConstruction || b.State == namespace.BlockRecovering {
+		limit = auth.NoLimit // only the DataNodes know how much has been flushed
+	}
+	located := n.locatedBlock(b, nodes, n.blockKey.IssueRead(r.user, uint64(b.ID), limit, r.now))
 	*located.Corrupt = corrupt
 	return located
 }
@@ -154,7 +158,7 @@ func (n *NameNode) suspect(caller namespace.Caller, located *hadooppb.LocatedBlo
 	if !ok {
 		return nil
 	}
-	if n.state.CheckAccess(caller, n.state.PathOf(b.ID), namespace.Read) != nil { // its message would give the path away
+	if !n.state.MayRead(caller, b.ID) {
 		return hadoop.Errorf(hadoop.AccessDenied, "Permission denied: user=%s may not read %v", caller.User, b.ID)
 	}
 	for _, node := range n.nodesOf(located.Nodes) {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/sluice/sluice/net/hadoop"
@@ -17,11 +18,17 @@ const BlockTokenLifetime = time.Hour
 
 // A block token's password is the HMAC of its identifier, which is, big-endian:
 //
-//	version (1) | access (1) | expiry in Unix milliseconds (8) | block (8) | user
+//	version (1) | access (1) | expiry in Unix milliseconds (8) | block (8) | limit (8) | user
+//
+// Version 1 has no limit. Tokens that need none keep to it, so that nodes of
+// different releases can copy blocks to each other.
 const (
-	blockTokenVersion = 1
-	blockTokenHeader  = 18
+	unlimitedVersion, unlimitedHeader = 1, 18
+	limitedVersion, limitedHeader     = 2, 26
 )
+
+// NoLimit lets a token's holder read a block however long it grows.
+const NoLimit = math.MaxInt64
 
 // Access is a set of things that may be done to a block.
 type Access uint8
@@ -44,11 +51,24 @@ func (BlockKey) String() string { return "(block key)" }
 
 // Issue returns a token that gives a user access to one block.
 func (k BlockKey) Issue(user string, block uint64, access Access, now time.Time) hadoop.Token {
-	size := blockTokenHeader + len(user)
-	b := append(make([]byte, 0, size+sha256.Size), blockTokenVersion, byte(access))
+	return k.issue(user, block, access, NoLimit, now)
+}
+
+// IssueRead returns a token that lets a user read the first limit bytes of a block.
+func (k BlockKey) IssueRead(user string, block uint64, limit int64, now time.Time) hadoop.Token {
+	return k.issue(user, block, Read, limit, now)
+}
+
+func (k BlockKey) issue(user string, block uint64, access Access, limit int64, now time.Time) hadoop.Token {
+	b := append(make([]byte, 0, limitedHeader+len(user)+sha256.Size), unlimitedVersion, byte(access))
 	b = binary.BigEndian.AppendUint64(b, uint64(now.Add(BlockTokenLifetime).UnixMilli()))
 	b = binary.BigEndian.AppendUint64(b, block)
+	if limit != NoLimit {
+		b[0] = limitedVersion
+		b = binary.BigEndian.AppendUint64(b, uint64(limit))
+	}
 	b = append(b, user...)
+	size := len(b)
 	return hadoop.Token{Identifier: b[:size:size], Password: sign(b[size:], k, b), Kind: hadoop.BlockTokenKind}
 }
 
@@ -84,7 +104,15 @@ func (k BlockKey) Lookup(identifier []byte, now time.Time) (user string, block u
 
 // UserOfBlockToken returns whom a token was issued to. It does not verify it.
 func UserOfBlockToken(identifier []byte) string {
-	return string(identifier[min(blockTokenHeader, len(identifier)):])
+	g, _ := parseGrant(identifier)
+	return string(g.user)
+}
+
+// LimitOfBlockToken returns how many of its block's bytes a token is for. It does
+// not verify it.
+func LimitOfBlockToken(identifier []byte) int64 {
+	g, _ := parseGrant(identifier)
+	return g.limit
 }
 
 // A grant is what a block token says.
@@ -92,23 +120,33 @@ type grant struct {
 	access Access
 	expiry time.Time
 	block  uint64
+	limit  int64
 	user   []byte
 }
 
 func (k BlockKey) decode(identifier []byte) (grant, error) {
-	switch {
-	case len(k) == 0:
+	if len(k) == 0 {
 		return grant{}, errors.New("this node cannot check a block token until it has joined its NameNode")
+	}
+	return parseGrant(identifier)
+}
+
+func parseGrant(identifier []byte) (grant, error) {
+	header, limit := unlimitedHeader, int64(NoLimit)
+	switch {
 	case len(identifier) == 0:
 		return grant{}, errors.New("the request has no block token; the NameNode gives one with each block's locations")
-	case len(identifier) < blockTokenHeader || identifier[0] != blockTokenVersion:
+	case identifier[0] == limitedVersion && len(identifier) >= limitedHeader:
+		header, limit = limitedHeader, int64(binary.BigEndian.Uint64(identifier[unlimitedHeader:]))
+	case identifier[0] != unlimitedVersion || len(identifier) < unlimitedHeader:
 		return grant{}, errors.New("the block token is malformed; ask this cluster's NameNode for one")
 	}
 	return grant{
 		access: Access(identifier[1]),
 		expiry: time.UnixMilli(int64(binary.BigEndian.Uint64(identifier[2:]))),
 		block:  binary.BigEndian.Uint64(identifier[10:]),
-		user:   identifier[blockTokenHeader:],
+		limit:  limit,
+		user:   identifier[header:],
 	}, nil
 }
 

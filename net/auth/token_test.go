@@ -31,6 +31,22 @@ func TestBlockTokens(t *testing.T) {
 	expect(t, err, "expired")
 }
 
+func TestLimitsOfBlockTokens(t *testing.T) {
+	key, now := newAuthority(t).BlockKey(), time.Now()
+	for _, limit := range []int64{0, 100, 1 << 40, NoLimit} {
+		token := key.IssueRead("ann", 7, limit, now)
+		expect(t, key.Check(token, 7, Read, now))
+		expect(t, key.Check(token, 7, Write, now), "not writing")
+		if user, got := UserOfBlockToken(token.Identifier), LimitOfBlockToken(token.Identifier); user != "ann" || got != limit {
+			t.Errorf("ann's token for %d bytes is %q's, for %d", limit, user, got)
+		}
+	}
+	const version1 = "\x01\x01\x00\x00\x00\x00\x00\x36\xee\x80\x00\x00\x00\x00\x00\x00\x00\x07ann"
+	if got := key.Issue("ann", 7, Read, time.UnixMilli(0)).Identifier; string(got) != version1 {
+		t.Errorf("a token without a limit is %q", got)
+	}
+}
+
 func TestUserTokens(t *testing.T) {
 	a := newAuthority(t)
 	token, err := hadoop.ParseToken(a.IssueUserToken("Zoë", time.Hour).Encode())
@@ -58,7 +74,7 @@ func TestEveryBitOfATokenCounts(t *testing.T) {
 		_, password, err := a.LookupUserToken(token.Identifier)
 		return err == nil && bytes.Equal(password, token.Password) || a.BlockKey().Check(token, 7, Read, now) == nil
 	}
-	for _, token := range []hadoop.Token{a.IssueUserToken("ann", time.Hour), a.BlockKey().Issue("ann", 7, Read, now)} {
+	for _, token := range []hadoop.Token{a.IssueUserToken("ann", time.Hour), a.BlockKey().Issue("ann", 7, Read, now), a.BlockKey().IssueRead("ann", 7, 100, now)} {
 		for _, field := range [][]byte{token.Identifier, token.Password} {
 			for bit := range 8 * len(field) {
 				field[bit/8] ^= 1 << (bit % 8)
