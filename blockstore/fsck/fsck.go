@@ -83,6 +83,9 @@ type Report struct {
 
 	// Skipped names the directories that the user may not list.
 	Skipped []string `json:"skipped_directories"`
+
+	// Denied names the files that the user may not read, whose blocks are unknown.
+	Denied []string `json:"skipped_files"`
 }
 
 // Check examines the files in a scope, and shows each to visit.

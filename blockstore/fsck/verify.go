@@ -67,10 +67,7 @@ func Verify(ctx context.Context, client *blockstore.Client, scope Scope, progres
 	defer v.operator.Close() //nolint:errcheck // every call has been answered
 	group.Go(func() error {
 		queues := map[string]chan replica{}
-		_, err := walk(ctx, client, scope, func(info *blockstore.FileInfo, blocks []blockstore.Block) {
-			if len(blocks) == 0 && info.Size() > 0 { // a listing keeps them from those who may not read
-				v.note(blockstore.Node{}, replica{path: info.Path()}, &admin.Finding{Kind: admin.Finding_DENIED})
-			}
+		report, err := walk(ctx, client, scope, func(info *blockstore.FileInfo, blocks []blockstore.Block) {
 			for _, b := range slices.DeleteFunc(blocks, func(b blockstore.Block) bool { return b.Open }) {
 				for _, node := range b.Nodes {
 					if queues[node.ID] == nil {
@@ -87,6 +84,9 @@ func Verify(ctx context.Context, client *blockstore.Client, scope Scope, progres
 		})
 		for _, queue := range queues {
 			close(queue)
+		}
+		for _, path := range report.Denied {
+			v.note(blockstore.Node{}, replica{path: path}, &admin.Finding{Kind: admin.Finding_DENIED})
 		}
 		return err
 	})

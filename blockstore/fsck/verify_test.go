@@ -2,6 +2,7 @@ package fsck
 
 import (
 	"bytes"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -107,6 +108,40 @@ func TestAUserVerifiesWhatTheyCanRead(t *testing.T) {
 	r.must(r.client.Chmod(t.Context(), "/f", 0o600))
 	if v := r.verify(r.cluster.Dial(blockstore.Options{User: "ann"})); v.Replicas != 300 || !slices.Equal(v.Denied, []string{"/f"}) {
 		t.Fatalf("got %+v", v)
+	}
+}
+
+func (r *rig) snapshot(name string) error {
+	_, err := r.client.CreateSnapshot(r.Context(), "/", name)
+	return err
+}
+
+func TestAReaderOfASnapshotVerifiesItAndHearsOfTheRest(t *testing.T) {
+	r, ctx := newRig(t, 1), t.Context()
+	r.write("/secret", []byte("x"), 512)
+	r.must(errors.Join(r.client.Chmod(ctx, "/secret", 0o600), r.client.AllowSnapshots(ctx, "/"), r.snapshot("s"),
+		r.client.Chmod(ctx, "/f", 0o600), r.client.Remove(ctx, "/secret")))
+	ann, want := r.cluster.Dial(blockstore.Options{User: "ann"}), []string{"/.snapshot/s/secret", "/f"}
+	if v := r.verify(ann); v.Replicas != 1 || !slices.Equal(v.Denied, want) {
+		t.Errorf("Verify = %+v", v)
+	}
+	report, err := Check(ctx, ann, Scope{Path: "/"}, func(File) {})
+	if r.must(err); report.Blocks != 1 || !slices.Equal(slices.Sorted(slices.Values(report.Denied)), want) {
+		t.Errorf("Check = %+v", report)
+	}
+}
+
+func TestDamageInTheChunkOfACutIsNotPassedOn(t *testing.T) {
+	const cut = 102_500
+	r, ctx := newRig(t, 1), t.Context()
+	r.must(errors.Join(r.client.AllowSnapshots(ctx, "/"), r.snapshot("s")))
+	_, err := r.client.Truncate(ctx, "/f", cut)
+	r.must(err)
+	r.data = r.data[:cut]
+	r.readsWhole()
+	r.rot(0, cut-50)
+	if _, err := r.client.ReadFile(ctx, "/f"); err == nil {
+		t.Error("damaged bytes were read")
 	}
 }
 

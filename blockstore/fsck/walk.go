@@ -23,13 +23,13 @@ type Scope struct {
 }
 
 // walk shows each file in a scope to visit, with its blocks. The report that it
-// returns says only what it has of the directories.
+// returns has only the directories, and what was left out.
 func walk(ctx context.Context, client *blockstore.Client, scope Scope, visit func(*blockstore.FileInfo, []blockstore.Block)) (Report, error) {
 	root, err := client.Stat(ctx, scope.Path)
 	if err != nil {
 		return Report{}, err
 	}
-	w := walker{Scope: scope, client: client, visit: visit, report: Report{Path: root.Path(), Skipped: []string{}}}
+	w := walker{Scope: scope, client: client, visit: visit, report: Report{Path: root.Path(), Skipped: []string{}, Denied: []string{}}}
 	err = w.walk(ctx, root, client.ListBlocks(ctx, root.Path()))
 	return w.report, err
 }
@@ -65,6 +65,9 @@ func (w *walker) walk(ctx context.Context, root *blockstore.FileInfo, entries li
 
 func (w *walker) visitFile(info *blockstore.FileInfo) {
 	blocks := info.Blocks()
+	if len(blocks) == 0 && info.Size() > 0 { // a listing keeps them from those who may not read
+		w.report.Denied = append(w.report.Denied, info.Path())
+	}
 	if w.inSnapshots {
 		if blocks = slices.DeleteFunc(blocks, func(b blockstore.Block) bool { return w.met[b.ID] }); len(blocks) == 0 {
 			return

@@ -8,7 +8,6 @@ import (
 	"github.com/sluice/sluice/blockstore/admin"
 	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/blockstore/control"
-	"github.com/sluice/sluice/blockstore/namespace"
 	"github.com/sluice/sluice/net/hadoop"
 )
 
@@ -59,10 +58,10 @@ func (n *NameNode) verify(ctx context.Context, call *hadoop.Call, r *admin.Verif
 	}
 	for _, id := range r.Blocks {
 		key, finding := checkKey{call.User, r.Run, block.ID(id)}, &admin.Finding{Block: id}
-		switch path := n.state.PathOf(key.block); {
-		case path == "":
+		switch _, exists := n.state.Block(key.block); {
+		case !exists:
 			finding.Kind = admin.Finding_GONE
-		case n.state.CheckAccess(caller, path, namespace.Read) != nil:
+		case !n.state.MayRead(caller, key.block):
 			finding.Kind = admin.Finding_DENIED
 		case s == nil:
 			finding.Reason = errLeft.Error()
