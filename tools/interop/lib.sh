@@ -17,10 +17,12 @@ skip() { echo "${0##*/}: skipped: $*" >&2; exit $SKIPPED; }
 at_exit() { CLEANUPS=("$1" "${CLEANUPS[@]}"); }
 
 # A client may swallow the refusal of a call, so the daemons' logs are searched for those.
+all_calls_were_known() { ! grep -sh 'does not know' "$SCRATCH"/*.cluster/cluster/*/log >&2; }
+
 finish() {
 	local status=$? cleanup
 	for cleanup in "${CLEANUPS[@]}"; do "$cleanup" || true; done
-	if grep -sh 'does not know' "$SCRATCH"/*.cluster/cluster/*/log >&2; then status=1; fi
+	all_calls_were_known || status=1
 	remove_clusters
 	rm -rf "$SCRATCH"
 	exit $status
