@@ -134,6 +134,9 @@ func (fs *fileSystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.A
 func (fs *fileSystem) setAttr(n *node, in *fuse.SetAttrIn) error {
 	f := fs.tree.fileOf(n)
 	if f != nil && f.removed.Load() {
+		if size, ok := in.GetSize(); ok {
+			f.end.Store(int64(size))
+		}
 		return nil
 	}
 	if size, ok := in.GetSize(); ok {

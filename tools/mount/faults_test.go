@@ -51,6 +51,17 @@ func TestFailover(t *testing.T) {
 	r.logged()
 }
 
+func TestNameNodeRestart(t *testing.T) {
+	cluster := startCluster(t, clustertest.Options{Nodes: 1})
+	r := newRig(t, cluster, "ann", Options{})
+	resume := r.pause(writeOne+`; F->sync or die; w "two"`, `w "x" x 3000000; close F or die "close: $!\n"`)
+	cluster.RestartNameNode()
+	r.ok(resume, "")
+	r.ok("echo end >>m/f && head -c 6 m/f", "onetwo")
+	r.holds("f", []byte("onetwo"+strings.Repeat("x", 3000000)+"end\n"))
+	r.logged()
+}
+
 func TestLostLease(t *testing.T) {
 	r := newRig(t, startCluster(t, clustertest.Options{Nodes: 1}), "ann", Options{})
 	resume := r.pause(writeOne, `close F or die "close: $!\n"`)
@@ -66,6 +77,17 @@ func TestCloseWhileInUse(t *testing.T) {
 	r.holds("f", []byte("one"))
 	r.ok("ls -A m", "")
 	r.fails(resume, "write: Transport endpoint is not connected")
+}
+
+func TestCloseSparesASuccessor(t *testing.T) {
+	r := newRig(t, startCluster(t, clustertest.Options{Nodes: 1}), "ann", Options{})
+	r.ok("echo one >m/f && exec 3<m/f", "")
+	check(t, detach(r.mount.dir, r.mount.device))
+	successor, err := Start(t.Context(), r.other, r.mount.dir, Options{Root: "."})
+	check(t, err)
+	defer func() { check(t, successor.Close()) }()
+	check(t, r.mount.Close())
+	r.ok("cat m/f", "one")
 }
 
 func TestSynchronousWrite(t *testing.T) {

@@ -25,7 +25,7 @@ type file struct {
 
 	// These can be read while a write is stuck.
 	seen    atomic.Pointer[sighting]
-	end     atomic.Int64 // the writer's size, or notWriting
+	end     atomic.Int64 // the writer's size, or the last size of a removed file, or notWriting
 	changes atomic.Uint64
 	removed atomic.Bool
 
@@ -189,12 +189,13 @@ func (f *file) publish() (bool, error) {
 }
 
 // remove runs what deletes the file. Writes then succeed and go nowhere, as on a local disk.
-func (f *file) remove(deleteIt func() error) error {
+func (f *file) remove(info *blockstore.FileInfo, deleteIt func() error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := deleteIt(); err != nil {
 		return err
 	}
+	f.end.Store(f.size(info))
 	f.removed.Store(true)
 	if f.writer != nil {
 		f.writer.Abort()

@@ -81,13 +81,24 @@ func mountError(dir string, err error) error {
 		dir, strings.TrimSpace(err.Error()))
 }
 
-// detach unmounts a directory even if it is in use.
-func detach(dir string) error {
-	if fusermount() == "" {
+// deviceOf tells which file system a directory leads to, without asking that. It is 0 if none.
+func deviceOf(dir string) uint64 {
+	var stat unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, dir, unix.AT_STATX_DONT_SYNC, 0, &stat) != nil {
+		return 0
+	}
+	return unix.Mkdev(stat.Dev_major, stat.Dev_minor)
+}
+
+// detach unmounts a file system even if it is in use. Somebody may have detached it
+// already, and be using it still, and may have mounted another in its place.
+func detach(dir string, mounted uint64) error {
+	if deviceOf(dir) != mounted {
+		return nil
+	} else if fusermount() == "" {
 		return os.NewSyscallError("unmount "+dir, unix.Unmount(dir, unix.MNT_DETACH))
 	}
-	// Somebody may have detached it already, and be using it still.
-	if output, err := exec.Command(fusermount(), "-uz", dir).CombinedOutput(); err != nil && isMountPoint(dir) {
+	if output, err := exec.Command(fusermount(), "-uz", dir).CombinedOutput(); err != nil && deviceOf(dir) == mounted {
 		return fmt.Errorf("unmount %s: %w: %s", dir, err, bytes.TrimSpace(output))
 	}
 	return nil

@@ -53,6 +53,7 @@ type Options struct {
 // A Mount serves one directory of this host.
 type Mount struct {
 	dir    string
+	device uint64
 	fs     *fileSystem
 	served chan struct{}
 }
@@ -69,7 +70,7 @@ type fileSystem struct {
 	owners  *owners
 	handles table[handle]
 	dirs    table[listing]
-	streams chan struct{} // holds a token for each
+	streams chan struct{} // holds a token for each reader that is read ahead of
 	stopped atomic.Bool
 
 	renaming sync.RWMutex // shared by whoever uses a node's path
@@ -110,7 +111,7 @@ func Start(ctx context.Context, client *blockstore.Client, dir string, options O
 	if fs.server, err = fuse.NewServer(fs, dir, settings); err != nil {
 		return nil, mountError(dir, err)
 	}
-	m := &Mount{dir: dir, fs: fs, served: make(chan struct{})}
+	m := &Mount{dir: dir, device: deviceOf(dir), fs: fs, served: make(chan struct{})}
 	go func() {
 		defer close(m.served)
 		fs.server.Serve()
@@ -130,7 +131,7 @@ func (m *Mount) Close() (err error) {
 	select {
 	case <-m.served:
 	default:
-		err = detach(m.dir)
+		err = detach(m.dir, m.device)
 	}
 	m.fs.stopped.Store(true)
 	for _, h := range m.fs.handles.all() {

@@ -15,10 +15,17 @@ import (
 
 const maxName = 255
 
-// in is [fileSystem.at] for a name in a directory.
+// in is [fileSystem.at] for a name in a directory. A program can stay in a directory
+// for long, and must not act on another that has taken its name.
 func (fs *fileSystem) in(dir *node, name string, f func(path string) error) error {
 	if len(name) > maxName {
 		return syscall.ENAMETOOLONG
+	}
+	if asked := time.Now(); !fs.tree.isFresh(dir) {
+		if _, err := fs.stat(dir); err != nil {
+			return err
+		}
+		fs.tree.confirm(dir, asked)
 	}
 	return fs.at(dir, func(parent string) error { return f(path.Join(parent, name)) })
 }
@@ -33,7 +40,7 @@ func (fs *fileSystem) statIn(dir *node, name string) (info *blockstore.FileInfo,
 
 // enter tells the kernel of a directory's entry.
 func (fs *fileSystem) enter(dir *node, name string, info *blockstore.FileInfo, asked time.Time, out *fuse.EntryOut) *node {
-	n := fs.tree.remember(place{dir, name, info.ID()})
+	n := fs.tree.remember(place{dir, name, info.ID()}, asked)
 	out.NodeId = n.id
 	out.SetAttrTimeout(fs.describe(n, info, asked, &out.Attr))
 	out.SetEntryTimeout(max(staleness-time.Since(asked), 0))
@@ -86,15 +93,15 @@ func (fs *fileSystem) remove(dir *node, name string, isDir bool) error {
 		return syscall.ESTALE
 	}
 	defer fs.tree.touch(dir)
-	return fs.destroy(place{dir, name, info.ID()}, func() error {
+	return fs.destroy(place{dir, name, info.ID()}, info, func() error {
 		return fs.in(dir, name, func(path string) error { return fs.client.Remove(fs.ctx, path) })
 	})
 }
 
 // destroy runs what deletes the file at a place, and lets those who have it open know.
-func (fs *fileSystem) destroy(p place, deleteIt func() error) error {
+func (fs *fileSystem) destroy(p place, info *blockstore.FileInfo, deleteIt func() error) error {
 	if f := fs.tree.fileOf(fs.tree.find(p)); f != nil {
-		return f.remove(deleteIt)
+		return f.remove(info, deleteIt)
 	}
 	return deleteIt()
 }
@@ -112,7 +119,8 @@ func (fs *fileSystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 		return fs.status(err)
 	}
 	from.fileID = source.ID()
-	if target, err := fs.statIn(to.parent, newName); err == nil {
+	target, err := fs.statIn(to.parent, newName)
+	if err == nil {
 		if to.fileID = target.ID(); target.Children() > 0 && in.Flags == 0 {
 			return fuse.Status(syscall.ENOTEMPTY) // which HDFS has no exception for
 		}
@@ -121,7 +129,7 @@ func (fs *fileSystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newN
 	}
 	defer fs.tree.touch(from.parent)
 	defer fs.tree.touch(to.parent)
-	return fs.status(fs.destroy(to, func() error {
+	return fs.status(fs.destroy(to, target, func() error {
 		fs.renaming.Lock()
 		defer fs.renaming.Unlock()
 		err := rename(fs.ctx, path.Join(fs.tree.path(from.parent), oldName), path.Join(fs.tree.path(to.parent), newName))

@@ -29,6 +29,7 @@ type reader struct {
 	info     *blockstore.FileInfo
 	followed time.Time // when it last looked for a newer version
 	changes  uint64    // the file's, then
+	checked  time.Time // what had arrived by then is of the version
 
 	reach     int64  // the end of the furthest chunk
 	witness   []byte // the bytes before that
@@ -37,12 +38,15 @@ type reader struct {
 	chunk  *chunk // the latest
 	run    int64  // bytes fetched since the last jump
 	stream *stream
+	idle   *time.Timer // not nil while it has a place among the maxStreams
+	used   time.Time   // when the last read ended
 }
 
 // read fills as much of buffer as the file has, or lends the same bytes from a chunk.
 func (r *reader) read(offset int64, buffer []byte) (fuse.ReadResult, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer r.stayOrRest(offset + int64(len(buffer)))
 	if r.version == nil || offset+int64(len(buffer)) > r.version.Size() && r.mayHaveGrown() {
 		// A version that has no sequel ends where it did.
 		if err := r.follow(); err != nil && (r.version == nil || !isStale(err)) {
@@ -65,6 +69,10 @@ func (r *reader) read(offset int64, buffer []byte) (fuse.ReadResult, error) {
 		n := copy(buffer[filled:], data)
 		filled, offset = filled+n, offset+int64(n)
 	}
+	// Bytes that went nowhere must not pass for the end of the file.
+	if filled == 0 && r.file.removed.Load() && offset < r.file.end.Load() {
+		return nil, r.explain(syscall.ESTALE)
+	}
 	return fuse.ReadResultData(buffer[:filled]), nil
 }
 
@@ -82,8 +90,7 @@ func (r *reader) explain(err error) error {
 // fetch makes the reader's chunk one that starts at an offset, or nil if the file ends before that.
 func (r *reader) fetch(offset int64, want int) error {
 	if r.chunk == nil || r.chunk.end() != offset {
-		r.run = 0
-		r.endStream()
+		r.rest()
 	}
 	r.setChunk(nil)
 	for tries := 1; !r.rewritten; tries++ {
@@ -93,23 +100,25 @@ func (r *reader) fetch(offset int64, want int) error {
 		c, err := r.next(offset, want)
 		ok := err == nil
 		if ok && int64(len(c.data)) < r.version.Size() { // a whole file is of one piece
-			ok, err = r.isUnchanged()
+			ok, err = r.isUnchanged(c)
 		}
 		// Following also renews the blocks' tokens, if this mount has renamed the file.
 		if !ok {
 			before := r.info
 			if followErr := r.follow(); followErr != nil {
+				c.release()
 				return followErr
 			}
 			// However fast a file is appended to, reading must get on.
 			ok = err == nil && tries == maxFetchTries && isAppendOf(r.info, before)
 		}
-		switch {
-		case ok:
+		if ok {
 			r.run += int64(len(c.data))
 			r.setChunk(c)
 			r.testify(c)
 			return nil
+		}
+		switch c.release(); {
 		case err != nil && tries > 1:
 			return err
 		case tries == maxFetchTries:
@@ -128,8 +137,8 @@ func isAppendOf(now, before *blockstore.FileInfo) bool {
 
 // next asks for more the longer the reads have been in order, and in the end streams.
 func (r *reader) next(offset int64, want int) (*chunk, error) {
-	if r.stream == nil && r.run >= requestSize && r.version.Size()-offset > requestSize {
-		r.stream = startStream(r.file.fs.streams, r.version, offset)
+	if r.stream == nil && r.run >= requestSize && r.version.Size()-offset > requestSize && r.takePlace() {
+		r.stream = startStream(r.version, offset)
 	}
 	if r.stream != nil {
 		c, err := r.stream.next()
@@ -141,16 +150,14 @@ func (r *reader) next(offset int64, want int) (*chunk, error) {
 	size := min(max(int64(want), minFetch, min(r.run, requestSize)), r.version.Size()-offset)
 	c := newChunk(offset, size)
 	_, err := r.version.ReadAt(c.data, offset)
-	if errors.Is(err, io.EOF) {
+	if c.arrived = time.Now(); errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return c, err
 }
 
 func (r *reader) setChunk(c *chunk) {
-	if r.chunk != nil {
-		r.chunk.release()
-	}
+	r.chunk.release()
 	r.chunk = c
 }
 
@@ -171,7 +178,7 @@ func (r *reader) closeVersion() {
 func (r *reader) reset() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.rest()
 	r.closeVersion()
-	r.setChunk(nil)
 	r.version, r.reach, r.rewritten = nil, 0, false
 }

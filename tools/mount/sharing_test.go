@@ -39,6 +39,38 @@ func TestOpenFiles(t *testing.T) {
 			r.holds("f", []byte("new\n"))
 			r.logged()
 		},
+		"bytes that went nowhere are not read as the end": func(r *rig) {
+			for _, steps := range []string{`unlink "m/f"; w "two"`, `w "two"; unlink "m/f"`, `w "two"; close F; unlink "m/f"`} {
+				r.ok(perl(`open F, ">m/f"; w "one"; open G, "m/f"; sysread G, $_, 9; `+steps+`;
+					print -s G, " ", sysread(G, $_, 9) // $!`), "6 Stale file handle")
+			}
+		},
+		"a program does not stray into a directory that another client put in the place": func(r *rig) {
+			r.ok("mkdir m/d && cd m/d", "")
+			check(r.t, r.other.Rename(r.t.Context(), "d", "moved"))
+			r.put("d/f", []byte("theirs"))
+			r.soon("test -e f || echo stale", "stale")
+			for _, change := range []string{"rm f", "echo mine >f", "mv f g", "mkdir e"} {
+				r.fails(change, "Stale file handle")
+			}
+			r.holds("d/f", []byte("theirs"))
+			r.ok(`cd "$PWD" && cat f`, "theirs")
+		},
+		"only busy readers hold memory for reading ahead": func(r *rig) {
+			data := random(3*chunkSize, 1)
+			r.put("f", data)
+			r.local("f", data)
+			r.ok("exec 3<m/f 4<m/f && cmp - f <&3", "")
+			if held := len(r.mount.fs.streams); held != 0 {
+				r.t.Fatalf("%d places are held after the end of the file", held)
+			}
+			r.ok("head -c 3000000 <&4 >got", "")
+			for range maxStreams { // the last waits for the idle reader's place
+				r.mount.fs.streams <- struct{}{}
+			}
+			r.ok("cat <&4 >>got && cmp got f", "")
+			r.logged()
+		},
 		"writes never reach a file that another client put in the place": func(r *rig) {
 			r.ok("exec 3>>m/f && echo mine >&3", "")
 			r.put("f", []byte("theirs"))

@@ -24,6 +24,7 @@ type node struct {
 	place
 	id      uint64
 	lookups uint64
+	found   time.Time // when its name was last known to lead to it
 	changed time.Time // when this mount last changed it, or a directory's entries
 	file    *file     // while it is open
 }
@@ -66,7 +67,7 @@ func (t *tree) path(n *node) string {
 }
 
 // remember returns the node at a place, and counts a reference of the kernel's to it.
-func (t *tree) remember(p place) *node {
+func (t *tree) remember(p place, asked time.Time) *node {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n := t.byPlace[p]
@@ -76,7 +77,22 @@ func (t *tree) remember(p place) *node {
 		t.byID[n.id], t.byPlace[p] = n, n
 	}
 	n.lookups++
+	n.found = asked
 	return n
+}
+
+// confirm notes that a node still had its name.
+func (t *tree) confirm(n *node, asked time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n.found = asked
+}
+
+// isFresh reports whether a node's name can be trusted to lead to it.
+func (t *tree) isFresh(n *node) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return n.parent == nil || time.Since(n.found) < staleness
 }
 
 func (t *tree) forget(id, lookups uint64) {

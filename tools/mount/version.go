@@ -100,14 +100,22 @@ func (r *reader) isContinuedBy(version *blockstore.File, info *blockstore.FileIn
 	return true, nil
 }
 
-// isUnchanged reports whether bytes that have just arrived are surely of the reader's
+// isUnchanged reports whether a chunk is surely of the reader's
 // version. A DataNode serves a block that has since been cut and refilled.
-func (r *reader) isUnchanged() (bool, error) {
+func (r *reader) isUnchanged(c *chunk) (bool, error) {
+	if c.arrived.Before(r.checked) {
+		return true, nil
+	}
+	asked := time.Now()
 	info, err := r.file.fs.stat(r.file.node)
 	if isStale(err) { // it has been moved or replaced, which leaves its blocks alone
 		return true, nil
 	}
-	return err == nil && info.ModTime().Equal(r.info.ModTime()), err
+	if err != nil || !info.ModTime().Equal(r.info.ModTime()) {
+		return false, err
+	}
+	r.checked = asked
+	return true, nil
 }
 
 // testify keeps the end of a chunk, if none has gone further.

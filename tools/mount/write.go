@@ -17,9 +17,16 @@ const (
 
 func (f *file) write(h *handle, offset int64, data []byte) error {
 	f.mu.Lock()
-	if err := f.seek(h, offset); err != nil || f.removed.Load() {
+	if err := f.seek(h, offset); err != nil {
 		f.mu.Unlock()
 		return err
+	} else if f.removed.Load() {
+		defer f.mu.Unlock()
+		if offset == atEnd {
+			offset = f.end.Load()
+		}
+		f.end.Store(max(f.end.Load(), offset+int64(len(data))))
+		return nil
 	}
 	packet := f.writer.AvailableBuffer()
 	if len(data) < cap(packet) || packet == nil {
