@@ -1,5 +1,7 @@
 package namespace
 
+import "slices"
+
 // destroy deletes a file or a subtree.
 func (t *transaction) destroy(top node) {
 	parent := t.inodes.Get(top).parent
@@ -26,17 +28,46 @@ func (t *transaction) dispose(n, dir, home node) {
 	case t.inodes.Get(saved).isAbsent():
 		t.discard(saved)
 		t.freeSubtree(n, home)
-	case t.inodes.Get(saved).isPartial():
-		for entry := range t.childrenAfter(n, nil) {
-			t.inodesByName.Remove(entry)
+	case !t.inodes.Get(saved).isPartial():
+		t.freeSubtree(n, home)
+	// The last two come to the same. Each moves the entries that are fewer.
+	case t.directoryOf(saved).children <= t.directoryOf(n).children/2:
+		t.mergeIntoLive(n, saved, home)
+	default:
+		t.mergeIntoSaved(n, saved, home)
+	}
+}
+
+// mergeIntoSaved makes a partial directory whole with the entries of the live one.
+func (t *transaction) mergeIntoSaved(live, saved, home node) {
+	for entry := range t.childrenAfter(live, nil) {
+		t.inodesByName.Remove(entry)
+		t.dispose(entry, saved, home)
+	}
+	t.inodes.Edit(saved).mode &^= isPartial
+	delete(t.quotas, live)
+	t.free(live)
+}
+
+// mergeIntoLive gives a live directory the entries, the looks and the place of the partial one.
+func (t *transaction) mergeIntoLive(live, saved, home node) {
+	for _, changed := range slices.Collect(t.childrenAfter(saved, nil)) {
+		if entry := t.child(live, string(t.nameOf(changed))); entry != 0 {
+			t.detach(entry)
 			t.dispose(entry, saved, home)
 		}
-		t.inodes.Edit(saved).mode &^= isPartial
-		delete(t.quotas, n)
-		t.free(n)
-	default:
-		t.freeSubtree(n, home)
 	}
+	t.retireSubtree(live, home)
+	for _, changed := range slices.Collect(t.childrenAfter(saved, nil)) {
+		t.detach(changed)
+		t.attach(live, changed)
+	}
+	now, then := t.inodes.Edit(live), t.inodes.Edit(saved)
+	now.mode, now.modTime, now.accessTime = then.mode&^isPartial, then.modTime, then.accessTime
+	now.attributes, then.attributes = then.attributes, now.attributes
+	dir := then.parent
+	t.discard(saved)
+	t.attach(dir, live)
 }
 
 func (t *transaction) freeSubtree(top, home node) {

@@ -168,6 +168,35 @@ func TestAPageOfASnapshotPassesOverFewNames(t *testing.T) {
 	same(t, "summed up within the limit", done, false)
 }
 
+// A rename copies what a snapshot needs, and a delete hands over the inodes, in one
+// of several ways, by how many entries have changed.
+func TestDeletingLeavesASnapshotAsMovingAwayDoes(t *testing.T) {
+	changes := []Command{
+		&SetPermission{"/d/a", 0o700}, &SetOwner{"/d/a", "bob", "ops"}, &Truncate{"/d/a/0/0", 5}, &Mkdirs{"/d/a/new", 0o755, false},
+		&Delete{"/d/a/1", true}, create("/d/a/1"), &Append{"/d/a/2/2", "writer", false}, &SetQuota{"/d/a/3", Quota{100, NoQuota}},
+		&SetReplication{"/d/a/3/0", 1}, &SetPermission{"/d/a/3/1", 0}, &Rename{"/d/a/3/2", "/d/a/4/moved"}, &SetPermission{"/d/a/5/0", 0},
+	}
+	for count := range len(changes) + 1 {
+		after := func(removal ...Command) []byte {
+			f := newFixture(t)
+			for i := range 24 {
+				f.write(create(fmt.Sprintf("/d/a/%d/%d", i/4, i%4)), 1024, 10)
+			}
+			for _, c := range slices.Concat([]Command{&AllowSnapshots{"/d"}, &CreateDirSnapshot{"/d", "s"}}, changes[:count]) {
+				f.must(admin, c)
+			}
+			for _, c := range append(removal, &Mkdirs{"/last", 0o755, false}) {
+				f.now = 1_900_000_000_000
+				f.must(admin, c)
+			}
+			return encode(t, f.Snapshot())
+		}
+		if !bytes.Equal(after(&Delete{"/d/a", true}), after(&Rename{"/d/a", "/a"}, &Delete{"/a", true})) {
+			t.Errorf("the namespaces differ after %d changes", count)
+		}
+	}
+}
+
 func TestResentSnapshotHasTheSameName(t *testing.T) {
 	f := snapshotted(t)
 	first, _ := f.keyed(key(1, 1), alice, &CreateDirSnapshot{Path: "/d"})
