@@ -1,6 +1,10 @@
 package namespace
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/sluice/sluice/blockstore/namespace/internal/paged"
+)
 
 // destroy deletes a file or a subtree.
 func (t *transaction) destroy(top node) {
@@ -70,18 +74,35 @@ func (t *transaction) mergeIntoLive(live, saved, home node) {
 	t.attach(dir, live)
 }
 
-func (t *transaction) freeSubtree(top, home node) {
-	for n := range t.subtree(top) {
-		if n != top {
-			t.inodesByName.Remove(n)
+// dismantle takes a detached subtree out of inodesByName, and has each inode freed, in order.
+func (s *State) dismantle(top node, free func(node)) {
+	batch := make([]node, 0, paged.Batch)
+	flush := func() {
+		s.inodesByName.RemoveAll(batch)
+		for _, n := range batch {
+			free(n)
 		}
+		batch = batch[:0]
+	}
+	for n := range s.subtree(top) {
+		if n == top {
+			free(n)
+		} else if batch = append(batch, n); len(batch) == paged.Batch {
+			flush()
+		}
+	}
+	flush()
+}
+
+func (t *transaction) freeSubtree(top, home node) {
+	t.dismantle(top, func(n node) {
 		if t.inodes.Get(n).isDir() {
 			delete(t.quotas, n)
 		} else {
 			t.shedAll(n, home)
 		}
 		t.free(n)
-	}
+	})
 }
 
 // retireSubtree turns live inodes into saved ones where they lie, which leaves

@@ -182,13 +182,10 @@ func (t *transaction) inherit(older, gone node, next view) {
 // discard frees a saved inode and all below it.
 func (t *transaction) discard(top node) {
 	t.detach(top)
-	for n := range t.subtree(top) {
-		if n != top {
-			t.inodesByName.Remove(n)
-		}
+	t.dismantle(top, func(n node) {
 		if !t.inodes.Get(n).isDir() {
 			t.releaseBlocks(n)
 		}
 		t.removeHidden(n)
-	}
+	})
 }

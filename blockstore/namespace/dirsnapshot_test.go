@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -197,6 +198,22 @@ func TestDeletingLeavesASnapshotAsMovingAwayDoes(t *testing.T) {
 	}
 }
 
+func TestLargeDeletesLeaveOtherNamesFindable(t *testing.T) {
+	f := snapshotted(t)
+	for i := range 1000 {
+		f.write(create(fmt.Sprintf("/d/%d/%d/%d", i%3, i%7, i)), 1)
+	}
+	f.must(alice, &Delete{"/d/0", true})
+	f.must(alice, &CreateDirSnapshot{"/d", "t"})
+	f.must(alice, &Delete{"/d/1", true})
+	f.must(alice, &DeleteDirSnapshot{"/d", "t"})
+	for i := range 1000 {
+		name := fmt.Sprintf("/d/%d/%d/%d", i%3, i%7, i)
+		same(t, name+" exists", f.stat(name).ID != 0, i%3 == 2)
+	}
+	same(t, "counts", f.Counts(), load(t, encode(t, f.Snapshot())).Counts())
+}
+
 func TestResentSnapshotHasTheSameName(t *testing.T) {
 	f := snapshotted(t)
 	first, _ := f.keyed(key(1, 1), alice, &CreateDirSnapshot{Path: "/d"})
@@ -239,11 +256,18 @@ func TestSnapshotsHideNoReplicasFromAQuota(t *testing.T) {
 // BenchmarkDirSnapshotOfAMillionFiles reports for how long each command holds the
 // namespace, in CPU time.
 func BenchmarkDirSnapshotOfAMillionFiles(b *testing.B) {
-	const files, millisecond = 1_000_000, 1e6
+	order := rand.New(rand.NewPCG(1, 2)).Perm(1_000_000)
+	b.Run("written=shuffled", func(b *testing.B) { benchmarkDirSnapshot(b, order) })
+	slices.Sort(order)
+	b.Run("written=in-order", func(b *testing.B) { benchmarkDirSnapshot(b, order) })
+}
+
+func benchmarkDirSnapshot(b *testing.B, order []int) {
+	const millisecond = 1e6
 	for b.Loop() {
 		f := newFixture(b)
 		fill := func() {
-			for i := range files {
+			for _, i := range order {
 				f.write(create(fmt.Sprintf("/d/a/part-%07d", i)), 1000)
 			}
 			runtime.GC()
@@ -254,7 +278,7 @@ func BenchmarkDirSnapshotOfAMillionFiles(b *testing.B) {
 		before := liveBytes()
 		step("ms/create", &CreateDirSnapshot{"/d", "s"})
 		step("ms/rename", &Rename{"/d/a", "/d/b"})
-		b.ReportMetric((liveBytes()-before)/files, "B/saved")
+		b.ReportMetric((liveBytes()-before)/float64(len(order)), "B/saved")
 		step("ms/drop-shared", &DeleteDirSnapshot{"/d", "s"})
 		f.must(admin, &CreateDirSnapshot{"/d", "s"})
 		step("ms/delete", &Delete{"/d/b", true})

@@ -12,6 +12,7 @@ type Index struct {
 	next    Array[uint32] // by record
 	buckets uint32
 	records uint32
+	fetched uint32 // keeps the compiler from dropping RemoveAll's reads
 }
 
 // NewIndex returns an Index with room for expected records. A record's hash must
@@ -68,8 +69,34 @@ func (x *Index) split() {
 }
 
 // Remove takes out a record that is in the Index.
-func (x *Index) Remove(record uint32) {
-	link := x.heads.Edit(x.bucket(x.hashOf(record)))
+func (x *Index) Remove(record uint32) { x.unlink(record, x.bucket(x.hashOf(record))) }
+
+// Batch is the most records that RemoveAll takes.
+const Batch = 64
+
+// RemoveAll is Remove for each. It reads the starts of all their chains first, so
+// that the processor waits for those cache misses together.
+func (x *Index) RemoveAll(records []uint32) {
+	var buckets, links [Batch]uint32
+	for i, record := range records {
+		buckets[i] = x.bucket(x.hashOf(record))
+	}
+	for i := range records {
+		links[i] = *x.heads.Get(buckets[i])
+	}
+	for range 2 {
+		for i := range records {
+			links[i] = x.Next(links[i])
+		}
+	}
+	for i, record := range records {
+		x.fetched += links[i]
+		x.unlink(record, buckets[i])
+	}
+}
+
+func (x *Index) unlink(record, bucket uint32) {
+	link := x.heads.Edit(bucket)
 	for *link != record {
 		if *link == 0 {
 			panic("paged: the record is not in the index")
