@@ -2,6 +2,7 @@ package mount
 
 import (
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/blockstore"
 )
@@ -66,7 +67,11 @@ func TestOpenFiles(t *testing.T) {
 			}
 			r.ok("head -c 3000000 <&4 >got", "")
 			for range maxStreams { // the last waits for the idle reader's place
-				r.mount.fs.streams <- struct{}{}
+				select {
+				case r.mount.fs.streams <- struct{}{}:
+				case <-time.After(time.Minute):
+					r.t.Fatal("an idle reader keeps its place")
+				}
 			}
 			r.ok("cat <&4 >>got && cmp got f", "")
 			r.logged()
