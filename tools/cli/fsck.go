@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/fsck"
 	"github.com/sluice/sluice/blockstore/vfs"
+	"github.com/sluice/sluice/tools/dfs"
 )
 
 type fsckOptions struct{ json, files, blocks, verify, skipSnapshots bool }
@@ -26,7 +27,7 @@ func newFsck() *cobra.Command {
 		Short: "Find files with missing, corrupt or under-replicated blocks",
 		Long: `Find the files under PATH (or /) with missing, corrupt or under-replicated blocks.
 It asks the NameNode what it knows, and neither reads nor changes any data.
-Exit with status 1 if a block is missing or corrupt, or a directory may not be listed.
+Exit with status 1 if a block is missing or corrupt, or a directory or file may not be read.
 
 With --verify, the DataNodes first read every replica of the files that you may read
 against its checksums, and the cluster replaces those that are damaged. Then the
@@ -131,7 +132,7 @@ func (r fsckResult) verdict() (string, error) {
 		return partly, errors.New("some replicas could not be checked; start any DataNodes that are down, and run this again")
 	case len(r.Skipped) > 0:
 		return partly, errors.New("some directories may not be listed; run as the superuser, or name a PATH that you can read")
-	case len(v.Denied) > 0:
+	case len(r.Denied)+len(v.Denied) > 0:
 		return partly, errors.New("some files may not be read; run as the superuser, or name a PATH that you can read")
 	case r.UnderReplicated > 0:
 		return "readable, but short of replicas", nil
@@ -156,6 +157,10 @@ func (r fsckResult) print(w io.Writer, status string) {
 	}
 	if r.Verified != nil {
 		printFindings(w, r.Verified)
+	} else {
+		for _, path := range r.Denied {
+			fmt.Fprintf(w, "%s: skipped, permission denied\n", dfs.Printable(path))
+		}
 	}
 	row(w, "Checked", r.Path)
 	row(w, "Found", append([]string{plural(r.Files, "file"), decimal(r.Bytes)}, describeBlocks(r.Counts)...)...)
