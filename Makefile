@@ -13,7 +13,7 @@ ARCHES        ?= amd64 arm64
 # With one set of flags, the build, the tests and the linters share what is compiled.
 export GOFLAGS     := $(shell $(GO) env GOFLAGS) -trimpath
 
-.PHONY: build install uninstall dist install-check run test race soak chaos fuzz lint bench bench-size interop interop-quick generate clean
+.PHONY: build install uninstall dist install-check run test race soak endurance chaos fuzz lint bench bench-size interop interop-quick generate clean
 
 build: ## build bin/sluice
 	$(GO) build -o bin/sluice ./tools/sluice
@@ -50,6 +50,9 @@ soak: fuzz ## fuzz, run the property tests with 1,000 new cases each, and keep k
 	RAPID_SEED=0 RAPID_CHECKS=1000 $(GO) test -count=1 -timeout=2h ./...
 	$(GO) test -count=1 -run='TestSoak$$' ./tools/sluice -soak=5m
 	$(GO) test -count=1 -run=TestSoakJobs ./tools/sluice -soak=2m
+
+endurance: build ## check that 30 minutes of mixed load leave memory, goroutines, descriptors and disk space flat
+	$(GO) run ./bench/peers/endurance -csv bin/endurance.csv $(ENDURANCE) bin/sluice $${DATA:-/var/tmp}
 
 chaos: ## as root, inject FAULTS faults into a busy cluster of eight hosts; SEED repeats a run
 	$(GO) test -count=1 -timeout=0 -v -run=TestChaos ./tools/chaos -faults=$(FAULTS) -seed=$(SEED)

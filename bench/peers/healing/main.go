@@ -16,6 +16,17 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
+
+	"github.com/sluice/sluice/bench/peers/internal/rig"
+)
+
+const (
+	nodes       = 4
+	replication = 3
+
+	// patience ends a scenario that hangs.
+	patience = 10 * time.Minute
 )
 
 func main() {
@@ -30,7 +41,7 @@ func main() {
 
 // A bench is one run of the program.
 type bench struct {
-	*cluster
+	*rig.Cluster
 	table
 	bytes int64
 	runs  int
@@ -45,9 +56,10 @@ func run(ctx context.Context, args []string) error {
 	if errors.Join(err1, err2) != nil || bytes < 10e6 || runs < 1 {
 		return errors.New("BYTES must be a whole number from 10000000, and RUNS one from 1")
 	}
-	b := &bench{cluster: &cluster{program: args[0], home: filepath.Join(args[1], "healing.cluster")}, bytes: bytes, runs: runs}
+	cluster := &rig.Cluster{Program: args[0], Home: filepath.Join(args[1], "healing.cluster"), Flags: fmt.Sprintf("--namenodes 3 --nodes %d --memory 1GiB", nodes)}
+	b := &bench{Cluster: cluster, bytes: bytes, runs: runs}
 	for _, scenario := range []func(context.Context) error{b.killLeaders, b.breakPipelines, b.loseNodes, b.disturbSorts, b.saturate} {
-		if err := b.within(ctx, scenario); err != nil {
+		if err := b.Within(ctx, patience, scenario); err != nil {
 			return err
 		}
 	}

@@ -53,8 +53,8 @@ func (t *table) addDisturbance(event, name, target string, d disturbance) {
 func (b *bench) killLeaders(ctx context.Context) error {
 	data := make([]byte, 4096)
 	for range b.runs {
-		if err := b.withClient(ctx, func(client *blockstore.Client) error {
-			d, err := during(ctx, b.leader().kill, func() error {
+		if err := b.WithClient(ctx, func(client *blockstore.Client) error {
+			d, err := during(ctx, b.Leader().Kill, func() error {
 				return client.WriteFile(ctx, "small", data, blockstore.CreateOptions{Overwrite: true})
 			})
 			b.addDisturbance("Leading NameNode killed", "longest gap between files written", "under 2 s", d)
@@ -62,7 +62,7 @@ func (b *bench) killLeaders(ctx context.Context) error {
 		}); err != nil {
 			return err
 		}
-		if err := b.start(ctx); err != nil {
+		if err := b.Start(ctx); err != nil {
 			return err
 		}
 	}

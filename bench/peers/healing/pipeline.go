@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/sluice/sluice/bench/peers/internal/rig"
 	"github.com/sluice/sluice/blockstore"
 )
 
@@ -16,14 +17,14 @@ import (
 func (b *bench) breakPipelines(ctx context.Context) error {
 	for range b.runs {
 		for position, member := range []string{"head", "middle", "tail"} {
-			if err := b.withClient(ctx, func(client *blockstore.Client) error {
+			if err := b.WithClient(ctx, func(client *blockstore.Client) error {
 				d, err := b.breakPipeline(ctx, client, position)
 				b.add(measure{"Pipeline's " + member + " killed", "writer's longest pause", "%.3f s", "under 1 s"}, d.longest.Seconds())
 				return errors.Join(err, client.Remove(ctx, "stream"))
 			}); err != nil {
 				return err
 			}
-			if err := errors.Join(b.start(ctx), b.restart(ctx)); err != nil {
+			if err := errors.Join(b.Start(ctx), b.Restart(ctx)); err != nil {
 				return err
 			}
 		}
@@ -53,7 +54,7 @@ func (b *bench) breakPipeline(ctx context.Context, client *blockstore.Client, po
 	}
 	ctx, fail := context.WithCancel(ctx)
 	defer fail()
-	d, err = during(ctx, members[position].kill, func() error {
+	d, err = during(ctx, members[position].Kill, func() error {
 		err := write(half[:16<<10])
 		if err != nil {
 			fail() // a writer's error is final
@@ -65,9 +66,9 @@ func (b *bench) breakPipeline(ctx context.Context, client *blockstore.Client, po
 
 // pipeline returns the members in order, which the NameNode tells only the writer.
 // Each but the tail has a UDP socket that is connected to the next.
-func (c *cluster) pipeline() ([]daemon, error) {
-	next := map[daemon]daemon{}
-	for _, from := range c.status.DataNodes {
+func (b *bench) pipeline() ([]rig.Daemon, error) {
+	next := map[rig.Daemon]rig.Daemon{}
+	for _, from := range b.Status.DataNodes {
 		process, err := procfs.NewProc(from.PID)
 		if err != nil {
 			return nil, err
@@ -79,7 +80,7 @@ func (c *cluster) pipeline() ([]daemon, error) {
 			return nil, err
 		}
 		for _, socket := range sockets {
-			for _, to := range c.status.DataNodes {
+			for _, to := range b.Status.DataNodes {
 				if strings.HasSuffix(to.Address, fmt.Sprint(":", socket.RemPort)) && slices.Contains(files, fmt.Sprintf("socket:[%d]", socket.Inode)) {
 					next[from] = to
 				}
@@ -88,7 +89,7 @@ func (c *cluster) pipeline() ([]daemon, error) {
 	}
 	for head, middle := range next {
 		if tail, ok := next[middle]; ok && len(next) == replication-1 {
-			return []daemon{head, middle, tail}, nil
+			return []rig.Daemon{head, middle, tail}, nil
 		}
 	}
 	return nil, fmt.Errorf("the DataNodes' connections are not one pipeline: %v", next)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/bench/peers/internal/rig"
 	"github.com/sluice/sluice/blockstore"
 )
 
@@ -20,16 +21,16 @@ const (
 )
 
 func (b *bench) loseNodes(ctx context.Context) error {
-	if err := b.configure(ctx, fmt.Sprintf("repair_after = '%v'\nrepair_rate = '%d'\n", repairAfter, repairRate)); err != nil {
+	if err := b.Configure(ctx, fmt.Sprintf("repair_after = '%v'\nrepair_rate = '%d'\n", repairAfter, repairRate)); err != nil {
 		return err
 	}
 	for round := range b.runs {
-		if err := b.withClient(ctx, func(client *blockstore.Client) error {
-			return b.loseNode(ctx, client, b.status.DataNodes[round%nodes])
+		if err := b.WithClient(ctx, func(client *blockstore.Client) error {
+			return b.loseNode(ctx, client, b.Status.DataNodes[round%nodes])
 		}); err != nil {
 			return err
 		}
-		if err := b.start(ctx); err != nil {
+		if err := b.Start(ctx); err != nil {
 			return err
 		}
 	}
@@ -37,7 +38,7 @@ func (b *bench) loseNodes(ctx context.Context) error {
 }
 
 // loseNode reads at random through the loss of a node and the repair of its blocks.
-func (b *bench) loseNode(ctx context.Context, client *blockstore.Client, victim daemon) error {
+func (b *bench) loseNode(ctx context.Context, client *blockstore.Client, victim rig.Daemon) error {
 	const name, event = "repaired", "Node killed"
 	size := b.bytes / 2 &^ (repairBlock - 1)
 	w, err := client.Create(ctx, name, blockstore.CreateOptions{BlockSize: repairBlock})
@@ -78,7 +79,7 @@ func (b *bench) loseNode(ctx context.Context, client *blockstore.Client, victim 
 
 // timeRepair kills a node, and returns how many of a file's blocks it had, and how
 // long it takes until the first and all of them have their replicas on other nodes.
-func timeRepair(ctx context.Context, client *blockstore.Client, name string, victim daemon) (lost int, first, all time.Duration, err error) {
+func timeRepair(ctx context.Context, client *blockstore.Client, name string, victim rig.Daemon) (lost int, first, all time.Duration, err error) {
 	lacking := func() (n int, err error) {
 		blocks, err := client.Blocks(ctx, name)
 		for _, b := range blocks {
@@ -91,7 +92,7 @@ func timeRepair(ctx context.Context, client *blockstore.Client, name string, vic
 	if lost, err = lacking(); err != nil {
 		return 0, 0, 0, err
 	}
-	killed, err := time.Now(), victim.kill()
+	killed, err := time.Now(), victim.Kill()
 	for left := lost; left > 0 && err == nil; {
 		time.Sleep(25 * time.Millisecond)
 		if left, err = lacking(); left < lost && first == 0 {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice/sluice/bench/peers/internal/rig"
 	"github.com/sluice/sluice/blockstore"
 )
 
@@ -27,7 +28,7 @@ func (b *bench) saturate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := b.withClient(ctx, func(client *blockstore.Client) error { return b.load(ctx, client, length) }); err != nil {
+	if err := b.WithClient(ctx, func(client *blockstore.Client) error { return b.load(ctx, client, length) }); err != nil {
 		return err
 	}
 	after, err := b.suspected()
@@ -75,7 +76,7 @@ func (b *bench) load(ctx context.Context, client *blockstore.Client, length time
 
 func (b *bench) suspected() (counts []int, err error) {
 	for _, s := range suspicions {
-		n, err := b.logged(s.message)
+		n, err := b.Logged(s.message)
 		if err != nil {
 			return nil, err
 		}
@@ -86,12 +87,12 @@ func (b *bench) suspected() (counts []int, err error) {
 
 // proveCounted causes real losses, since a message that had changed would pass for a good result.
 func (b *bench) proveCounted(ctx context.Context, before []int) error {
-	for i, victim := range []daemon{b.status.DataNodes[0], b.leader()} {
-		if err := victim.kill(); err != nil {
+	for i, victim := range []rig.Daemon{b.Status.DataNodes[0], b.Leader()} {
+		if err := victim.Kill(); err != nil {
 			return err
 		}
 		for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-			n, err := b.logged(suspicions[i].message)
+			n, err := b.Logged(suspicions[i].message)
 			if err := errors.Join(err, ctx.Err()); err != nil {
 				return err
 			} else if n > before[i] {

@@ -12,7 +12,7 @@ import (
 // half of the former's time has passed. The node may or may not hold the master.
 func (b *bench) disturbSorts(ctx context.Context) error {
 	var input struct{ Checksum string }
-	output, err := b.sluice(ctx, "teragen %d in --replication 2 --json", b.bytes/100)
+	output, err := b.Sluice(ctx, "teragen %d in --replication 2 --json", b.bytes/100)
 	if err != nil {
 		return err
 	} else if err := json.Unmarshal(output, &input); err != nil {
@@ -26,7 +26,7 @@ func (b *bench) disturbSorts(ctx context.Context) error {
 		}
 		disturbed, err := b.sort(ctx, input.Checksum, func() error {
 			time.Sleep(calm / 2)
-			return b.status.DataNodes[round%nodes].kill()
+			return b.Status.DataNodes[round%nodes].Kill()
 		})
 		if err != nil {
 			return err
@@ -34,7 +34,7 @@ func (b *bench) disturbSorts(ctx context.Context) error {
 		b.add(measure{event, "undisturbed", "%.2f s", ""}, calm.Seconds())
 		b.add(measure{event, "one node killed halfway", "%.2f s", ""}, disturbed.Seconds())
 		b.add(measure{event, "their ratio", "%.2f", "at most 1.6"}, disturbed.Seconds()/calm.Seconds())
-		if err := b.start(ctx); err != nil {
+		if err := b.Start(ctx); err != nil {
 			return err
 		}
 	}
@@ -46,14 +46,14 @@ func (b *bench) sort(ctx context.Context, checksum string, meanwhile func() erro
 	time.Sleep(3 * time.Second) // the disks are still giving back the last run's space
 	done, start := make(chan error), time.Now()
 	go func() { done <- meanwhile() }()
-	_, err := b.sluice(ctx, "terasort in out")
+	_, err := b.Sluice(ctx, "terasort in out")
 	took := time.Since(start)
 	if err := errors.Join(err, <-done); err != nil {
 		return 0, err
 	}
-	if _, err := b.sluice(ctx, "teravalidate out --checksum %s", checksum); err != nil {
+	if _, err := b.Sluice(ctx, "teravalidate out --checksum %s", checksum); err != nil {
 		return 0, err
 	}
-	_, err = b.sluice(ctx, "dfs -rm -r -skipTrash out")
+	_, err = b.Sluice(ctx, "dfs -rm -r -skipTrash out")
 	return took, err
 }
