@@ -68,6 +68,7 @@ func (j *Job) lose(depots []*depot, cause error) {
 			}
 		}
 		if len(d.tasks) > 0 {
+			s.version++
 			j.notice("the output of %d %s tasks on node %s is lost: %v", len(d.tasks), s.Name, d.node.ID, cause)
 		}
 		s.held -= len(d.tasks)
@@ -86,6 +87,7 @@ func (j *Job) lose(depots []*depot, cause error) {
 // View says where a stage's map output is, and whether that is all of it.
 func (j *Job) View(stage int) (depots []Depot, complete bool) {
 	s := j.stages[stage]
+	depots = make([]Depot, 0, len(s.depots))
 	for _, d := range s.depots {
 		if len(d.tasks) > 0 {
 			depots = append(depots, d.public())
@@ -93,6 +95,10 @@ func (j *Job) View(stage int) (depots []Depot, complete bool) {
 	}
 	return depots, s.complete()
 }
+
+// ViewVersion changes whenever a stage's [Job.View] does, so that a caller can
+// make one message of it for all the attempts that read the stage.
+func (j *Job) ViewVersion(stage int) int { return j.stages[stage].version }
 
 // showViews brings the early attempts up to date: at once when a stage is
 // complete, and otherwise the less often the more there is to tell.

@@ -19,16 +19,32 @@ type backlog struct {
 	tasks  []int32
 }
 
-// newQueue returns a queue that holds every task.
+// newQueue returns a queue that holds every task. Those that read a cluster's files
+// are scattered: neighbours share a block, and would all wait for its one disk.
 func newQueue(tasks int, near [][]int32, holders int) queue {
 	q := queue{queued: make([]bool, tasks), all: make([]int32, 0, tasks)}
+	step := 1
 	if len(near) > 0 {
-		q.near, q.backlogs = near, make([]backlog, holders)
+		q.near, q.backlogs, step = near, make([]backlog, holders), stride(tasks)
 	}
-	for task := range tasks {
-		q.push(task)
+	for i := range tasks {
+		q.push(i * step % tasks)
 	}
 	return q
+}
+
+// stride returns a step that visits each of n places once. It is near n over the
+// golden ratio, which spreads any few consecutive visits evenly.
+func stride(n int) int {
+	for step := int(math.Round(float64(n) / math.Phi)); ; step++ {
+		a, b := n, step
+		for b > 0 {
+			a, b = b, a%b
+		}
+		if a == 1 {
+			return step
+		}
+	}
 }
 
 func (q *queue) holders(task int) []int32 {

@@ -3,6 +3,7 @@ package dag_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -60,6 +61,29 @@ func TestAHealthyClusterRunsMapsByTheirInputAndWastesNothing(t *testing.T) {
 		share := float64(local) / float64(seeds*maps)
 		if t.Logf("%d maps: %.1f%% are node-local", maps, 100*share); share < 0.95 {
 			t.Fail()
+		}
+	}
+}
+
+func TestMapsThatRunTogetherReadDifferentBlocks(t *testing.T) {
+	const workers, blocks = 4, 8
+	for perBlock := 1; perBlock <= 40; perBlock++ {
+		maps := blocks * perBlock
+		job, _ := dag.Start(chain(maps), dag.Options{Holders: []string{"a"}, Near: map[int][][]int32{0: slices.Repeat([][]int32{{0}}, maps)}})
+		job.SetNodes([]dag.Node{{ID: "a"}})
+		for i := range workers {
+			job.AddWorker(fmt.Sprint(i), "a")
+			job.Ready(fmt.Sprint(i))
+		}
+		for running := job.Decide(); !job.Done(); running = append(running[1:], job.Decide()...) {
+			read := map[int]bool{}
+			for _, action := range running {
+				read[action.(dag.Run).Task/perBlock] = true
+			}
+			if len(read) < len(running)-1 {
+				t.Fatalf("with %d maps a block, these read only %d blocks: %v", perBlock, len(read), running)
+			}
+			job.Succeed(running[0].(dag.Run).Worker)
 		}
 	}
 }

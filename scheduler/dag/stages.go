@@ -164,4 +164,5 @@ func (j *Job) retire(s *stage) {
 		j.free(d)
 	}
 	s.open, s.queue, s.urgent, s.depots, s.held = false, queue{}, nil, nil, 0
+	s.version++
 }
