@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/net/auth"
 )
 
@@ -68,7 +69,7 @@ func (l Link) Run(ctx context.Context) error {
 			l.Logger.Warn("no session with the "+l.Peer+"; trying again", "error", reason)
 			logged = reason
 		}
-		if !pause(ctx, wait) {
+		if !clock.Sleep(ctx, wait) {
 			return nil
 		}
 	}
@@ -101,7 +102,7 @@ func (l Link) join(ctx context.Context, addresses []string) (err error) {
 // watch returns why the leader is to be left, or nil when ctx ends. Silence is no
 // reason as long as no other member leads, so a busy leader keeps its nodes.
 func (l Link) watch(ctx context.Context, leader *line, addresses []string) error {
-	for pause(ctx, pulseTime) {
+	for clock.AwaitBeat(ctx, pulseTime) {
 		others := slices.DeleteFunc(merge(l.NameNodes.Addresses(), addresses), func(a string) bool { return a == leader.address })
 		if len(others) == 0 {
 			continue
@@ -121,7 +122,7 @@ func (l Link) takePulse(ctx context.Context, leader *line, others []string) erro
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	searcher.Go(func() {
-		for wait := pulseTime; pause(ctx, wait); wait = 0 {
+		for wait := pulseTime; clock.Sleep(ctx, wait); wait = 0 {
 			if successor, err := findLeader(ctx, l.Identity, others); err == nil {
 				if successor.close(); successor.address != leader.address {
 					end(errSucceeded)

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/net/auth"
 )
 
@@ -104,7 +105,7 @@ func (s *search) include(ctx context.Context, addresses []string) {
 		s.askers.Go(func() {
 			for ctx.Err() == nil {
 				s.ask(ctx, address)
-				pause(ctx, mostRetry)
+				clock.Sleep(ctx, mostRetry)
 			}
 		})
 	}
@@ -125,7 +126,7 @@ func (s *search) ask(ctx context.Context, address string) {
 		}
 		s.note(ctx, address, err)
 		leader, members, follows := AsNotLeader(err)
-		if s.include(ctx, append(members, leader)); !follows || !pause(ctx, electionPoll) {
+		if s.include(ctx, append(members, leader)); !follows || !clock.Sleep(ctx, electionPoll) {
 			l.close()
 			return
 		}
@@ -147,16 +148,6 @@ func (s *search) found(l *line) {
 		s.leader = l
 	} else {
 		l.close()
-	}
-}
-
-// pause returns false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }
 

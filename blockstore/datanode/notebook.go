@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/net/auth"
 )
@@ -104,7 +105,7 @@ func (b *notebook) keep(ctx context.Context) {
 			b.log.Warn("cannot save the node's notes, so a restart will repeat some scrubbing", "file", b.path, "error", err)
 		}
 		failing = err != nil
-		pause(ctx, notesPause)
+		clock.Sleep(ctx, notesPause)
 	}
 }
 
@@ -129,13 +130,4 @@ func (b *notebook) save() error {
 		return err
 	}
 	return auth.WritePrivate(b.path, content)
-}
-
-// pause returns false if ctx has ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

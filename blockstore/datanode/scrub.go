@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/control"
 )
 
@@ -73,7 +74,7 @@ func (d *DataNode) scrubDisks(ctx context.Context) {
 	var scrubbers sync.WaitGroup
 	defer scrubbers.Wait()
 	ds, stops := d.replicas.disks, map[*volume]context.CancelFunc{}
-	for going := true; going; going = pause(ctx, 10*ds.period) {
+	for going := true; going; going = clock.Sleep(ctx, 10*ds.period) {
 		working := ds.working()
 		for v, stop := range stops {
 			if !slices.Contains(working, v) {
@@ -107,7 +108,7 @@ func (d *DataNode) scrub(ctx context.Context, v *volume) {
 		// A clock that has been set back must not put the pass off. The wait is short
 		// because timers stand still while a host is suspended.
 		if wait := s.interval - time.Since(p.Started); p.Next == 0 && wait > 0 && wait <= s.interval {
-			pause(ctx, min(wait, time.Hour))
+			clock.Sleep(ctx, min(wait, time.Hour))
 		} else {
 			s.pass(ctx, p)
 		}
@@ -162,7 +163,7 @@ func (s *scrubber) awaitTurn(ctx context.Context, bytes int) error {
 	deadline := time.Now().Add(s.patience)
 	err := s.disk.scrubPace.wait(ctx, max(bytes, leastScrubCost))
 	for err == nil && (s.disk.Load() > 0 || s.disk.avoided()) && time.Now().Before(deadline) {
-		pause(ctx, min(scrubYield, time.Until(deadline)))
+		clock.Sleep(ctx, min(scrubYield, time.Until(deadline)))
 		err = ctx.Err()
 	}
 	return err

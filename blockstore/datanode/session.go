@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/net/auth"
 )
@@ -116,11 +117,10 @@ func (s *session) report(ctx context.Context) error {
 		return err
 	}
 	err := s.sendReport(&control.Report{CompletesInventory: true})
-	ticker := time.NewTicker(heartbeatInterval)
-	defer ticker.Stop()
-	for err == nil {
+	for beat := clock.Beat(heartbeatInterval); err == nil; {
 		select {
-		case <-ticker.C:
+		case <-beat:
+			beat = clock.Beat(heartbeatInterval)
 			s.tidy()
 			err = errors.Join(s.reportChanges(), s.heartbeat(s.sampleWithin(0)))
 		case <-s.replicas.news:

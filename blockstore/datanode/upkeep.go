@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/disk"
 )
 
@@ -30,12 +31,7 @@ func (d *DataNode) keepDisks(ctx context.Context) {
 	balancing.setRate(int64(balanceBytes / ds.period.Seconds()))
 	draining.setRate(int64(drainBytes / ds.period.Seconds()))
 	uneven := 0 // periods
-	for tick := time.Tick(ds.period); ; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
+	for clock.AwaitBeat(ctx, ds.period) {
 		if ds.twins.Swap(false) {
 			d.dropTwins(ctx)
 		}

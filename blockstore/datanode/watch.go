@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 	"github.com/sluice/sluice/net/hadoop/transfer"
@@ -15,13 +16,8 @@ import (
 
 // watchDisks judges the disks until ctx ends. It never waits for one.
 func (d *DataNode) watchDisks(ctx context.Context) {
-	for tick := time.Tick(d.replicas.disks.period); ; {
-		select {
-		case <-tick:
-			d.examineDisks()
-		case <-ctx.Done():
-			return
-		}
+	for clock.AwaitBeat(ctx, d.replicas.disks.period) {
+		d.examineDisks()
 	}
 }
 

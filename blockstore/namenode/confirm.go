@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/namenode/internal/peers"
 )
 
@@ -34,7 +35,7 @@ func (n *NameNode) confirmRounds(ctx context.Context) {
 	for n.roundDue.await(ctx) {
 		round := *n.nextRound.Swap(new(make(chan struct{})))
 		for everyone := false; !n.holdsMajority(ctx, everyone); everyone = true {
-			if everyone && !sleep(ctx, retryPause) {
+			if everyone && !clock.Sleep(ctx, retryPause) {
 				return
 			}
 		}

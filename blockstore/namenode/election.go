@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/namenode/internal/peers"
 )
 
@@ -57,7 +58,7 @@ func (s *Server) watchLeader(ctx context.Context) {
 			}
 		case s.nominate(ctx):
 			// A second candidate would spoil the vote.
-			sleep(ctx, patience)
+			clock.Sleep(ctx, patience)
 			patience = min(2*patience, raftTimeout)
 		}
 		doubted = awaitFor(ctx, s.doubt, retryPause) || doubted

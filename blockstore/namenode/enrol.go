@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sluice/sluice/blockstore/admin"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/hadoop"
@@ -110,7 +111,7 @@ func (s *session) renewCertificate() {
 	held, lifetime := p.AuthInfo.(credentials.TLSInfo).State.PeerCertificates[0], s.n.options.CertificateLifetime
 	// The wait is short because timers stand still while a host is suspended.
 	const longestWait = time.Hour
-	for wait := time.Duration(0); sleep(s.ctx, min(wait, longestWait)); {
+	for wait := time.Duration(0); clock.Sleep(s.ctx, min(wait, longestWait)); {
 		if wait = auth.UntilRenewal(held, lifetime); wait > 0 {
 			continue
 		}

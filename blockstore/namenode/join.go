@@ -8,13 +8,14 @@ import (
 
 	"google.golang.org/grpc/status"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/namenode/internal/peers"
 )
 
 // join has an empty member added to its peers' cluster. One that has any entries
 // never asks, as those may be of another history, from before a restore.
 func (s *Server) join(ctx context.Context) {
-	for logged := ""; s.joining.Load() && ctx.Err() == nil; sleep(ctx, retryPause) {
+	for logged := ""; s.joining.Load() && ctx.Err() == nil; clock.Sleep(ctx, retryPause) {
 		if s.isVoter() {
 			s.card.Joining = false
 			if err := s.card.write(s.options.Dir); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/control"
 )
 
@@ -27,7 +28,7 @@ func (n *NameNode) putMark(term, step uint64) error {
 // leaveMarks writes nothing while the cluster is idle.
 func (n *NameNode) leaveMarks(ctx context.Context) {
 	term, step, marked := rand.Uint64(), uint64(0), n.raft.AppliedIndex()
-	for sleep(ctx, n.tick()) {
+	for clock.AwaitBeat(ctx, n.tick()) {
 		// The hold goes first, since new marks replace the evidence for it.
 		err := n.saveHold()
 		if err == nil && step == 0 && n.raft.AppliedIndex() > marked {

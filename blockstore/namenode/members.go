@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/sluice/sluice/blockstore/admin"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/blockstore/namenode/internal/peers"
 	"github.com/sluice/sluice/net/hadoop"
@@ -168,7 +169,7 @@ func (s *Server) surveyMembers(ctx context.Context) {
 		if n := s.leading.Load(); n != nil {
 			n.membersDue.raise()
 		}
-		if sleep(ctx, retryPause) {
+		if clock.Sleep(ctx, retryPause) {
 			awaitFor(ctx, s.surveyDue, surveyPeriod-retryPause)
 		}
 	}

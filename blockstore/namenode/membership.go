@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/sluice/sluice/blockstore/admin"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/namenode/internal/peers"
 )
 
@@ -123,7 +124,7 @@ func (n *NameNode) keepMembers(ctx context.Context) {
 		_ = n.recordAddresses()
 		n.reconfiguring.Unlock()
 		learners, goal := s.others(func(entry raft.Server) bool { return entry.Suffrage != raft.Voter }), n.raft.LastIndex()
-		if len(learners) == 0 || !sleep(ctx, retryPause/2) {
+		if len(learners) == 0 || !clock.Sleep(ctx, retryPause/2) {
 			continue
 		}
 		soon, cancel := impatient(ctx, answerTime)

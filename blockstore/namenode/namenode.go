@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/monitor"
 	"github.com/sluice/sluice/blockstore/namespace"
 	"github.com/sluice/sluice/blockstore/placement"
@@ -122,7 +123,7 @@ func (n *NameNode) tick() time.Duration {
 }
 
 func (n *NameNode) keepTime(ctx context.Context) {
-	for sleep(ctx, n.tick()) {
+	for clock.AwaitBeat(ctx, n.tick()) {
 		n.loseAbsentNodes()
 		n.reviewSafeMode()
 		n.planDue.raise()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/blockstore/placement"
 )
@@ -83,7 +84,7 @@ func (n *NameNode) copyBlock(ctx context.Context, source *session, c *placement.
 	}
 	// The target's report, which ends a good copy sooner, may still be on its
 	// way. After a bad one, this is the pause before the next.
-	sleep(ctx, n.tick())
+	clock.Sleep(ctx, n.tick())
 	n.mu.Lock()
 	defer n.unlock()
 	n.blocks.EndCopy(c)
@@ -106,7 +107,7 @@ func (s *session) deleteDoomed() {
 		}
 		if _, err := s.ask(s.ctx, &control.Order{Body: &control.Order_Delete{Delete: order}}); err != nil && s.ctx.Err() == nil {
 			s.n.log.Warn("a DataNode cannot delete replicas", "datanode", s.id, "error", err)
-			sleep(s.ctx, s.n.tick())
+			clock.Sleep(s.ctx, s.n.tick())
 		}
 	}
 }

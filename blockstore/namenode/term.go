@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/namespace"
 )
 
@@ -25,7 +26,7 @@ func (s *Server) leadWhenElected() {
 		if n == nil {
 			var err error
 			if n, err = s.beginTerm(); err != nil {
-				if sleep(s.stopped, retryPause) {
+				if clock.Sleep(s.stopped, retryPause) {
 					s.log.Warn("won an election, but could not begin to lead", "error", err)
 				}
 				continue

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sluice/sluice/blockstore/admin"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
@@ -221,7 +222,7 @@ func (n *NameNode) revoke(record *admin.TokenRecord) error {
 
 // forgetTokens deletes the records of tokens that have expired.
 func (n *NameNode) forgetTokens(ctx context.Context) {
-	for sleep(ctx, tokenAfterlife) {
+	for clock.Sleep(ctx, tokenAfterlife) {
 		n.forgetTokensBefore(time.Now().Add(-tokenAfterlife))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/namespace"
 	"github.com/sluice/sluice/blockstore/trash"
 )
@@ -13,7 +14,7 @@ import (
 // emptyTrash goes by the wall clock, so that restarts do not put it off.
 func (n *NameNode) emptyTrash(ctx context.Context) {
 	period := min(n.options.TrashInterval, time.Hour)
-	for period > 0 && sleep(ctx, time.Until(time.Now().Truncate(period).Add(period))) {
+	for period > 0 && clock.Sleep(ctx, time.Until(time.Now().Truncate(period).Add(period))) {
 		if n.safeMode.on.Load() || n.holding() {
 			continue
 		}

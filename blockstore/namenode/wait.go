@@ -45,12 +45,6 @@ func awaitFor(ctx context.Context, c <-chan struct{}, limit time.Duration) bool 
 	return false
 }
 
-// sleep returns false if ctx has ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	awaitFor(ctx, nil, d)
-	return ctx.Err() == nil
-}
-
 // arrivals wakes the calls that wait for news of a block's replicas.
 type arrivals struct {
 	mu      sync.Mutex

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/scheduler/protocol"
 )
@@ -80,7 +81,7 @@ func (n *fakeNode) join() {
 		}
 	})
 	loops.Go(func() {
-		for sleep(ctx, 10*time.Millisecond) {
+		for clock.Sleep(ctx, 10*time.Millisecond) {
 			n.locked(func() { n.send(&protocol.NodeEvent{Body: &protocol.NodeEvent_Heartbeat{}}) })
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"path"
 	"time"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/namenode"
 	"github.com/sluice/sluice/scheduler/protocol"
 )
@@ -23,19 +24,9 @@ func (j *job) uploads() string { return path.Join(protocol.JobsDir(j.user), j.id
 // outsideSafeMode repeats a change for as long as safe mode refuses it.
 func outsideSafeMode(ctx context.Context, change func() error) error {
 	for {
-		if err := change(); !errors.Is(err, namenode.ErrSafeMode) || !sleep(ctx, 100*time.Millisecond) {
+		if err := change(); !errors.Is(err, namenode.ErrSafeMode) || !clock.Sleep(ctx, 100*time.Millisecond) {
 			return err
 		}
-	}
-}
-
-// sleep returns false if ctx has ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

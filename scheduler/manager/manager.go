@@ -21,6 +21,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/namenode"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/scheduler/manager/internal/record"
@@ -122,21 +123,15 @@ func (m *Manager) Run(ctx context.Context) error {
 	m.reviewRecovery()
 	m.unlock()
 
-	ticker := time.NewTicker(max(m.options.Silence/silenceTicks, time.Millisecond))
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			m.tick()
-		case <-ctx.Done():
-			m.mu.Lock()
-			m.stop()
-			m.setAlarm(0)
-			m.mu.Unlock()
-			m.supervisors.Wait()
-			return nil
-		}
+	for clock.AwaitBeat(ctx, max(m.options.Silence/silenceTicks, time.Millisecond)) {
+		m.tick()
 	}
+	m.mu.Lock()
+	m.stop()
+	m.setAlarm(0)
+	m.mu.Unlock()
+	m.supervisors.Wait()
+	return nil
 }
 
 // unlock first acts on what has changed.

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/scheduler/manager/internal/record"
 )
 
@@ -120,7 +121,7 @@ func (m *Manager) save(j *job) bool {
 		if err == nil {
 			return true
 		}
-		if !sleep(m.life, time.Second) {
+		if !clock.Sleep(m.life, time.Second) {
 			return false
 		}
 		m.log.Error("cannot record a job", "job", j.id, "error", err)

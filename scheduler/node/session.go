@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/scheduler/container"
 	"github.com/sluice/sluice/scheduler/protocol"
@@ -161,12 +162,12 @@ func (m *Manager) postExit(exit *protocol.Exit) {
 
 func (s *session) report(ctx context.Context, hello *protocol.Hello) error {
 	err := cmp.Or(s.stream.Send(&protocol.NodeEvent{Body: &protocol.NodeEvent_Hello{Hello: hello}}), s.heartbeat())
-	for tick := time.Tick(heartbeatInterval); err == nil; {
+	for beat := clock.Beat(heartbeatInterval); err == nil; {
 		select {
 		case <-s.news:
 			err = s.flush()
-		case <-tick:
-			err = s.heartbeat()
+		case <-beat:
+			beat, err = clock.Beat(heartbeatInterval), s.heartbeat()
 		case <-s.memory.changed:
 			err = s.heartbeat()
 		case reply := <-s.replies:

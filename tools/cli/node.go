@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/admin"
+	"github.com/sluice/sluice/blockstore/clock"
 )
 
 func newNode() *cobra.Command {
@@ -140,9 +141,7 @@ func poll(cmd *cobra.Command, step func(context.Context) (left string, err error
 			cmd.PrintErrln(left)
 			shown = time.Now()
 		}
-		select {
-		case <-time.After(pause):
-		case <-cmd.Context().Done():
+		if !clock.Sleep(cmd.Context(), pause) {
 			return context.Cause(cmd.Context())
 		}
 	}

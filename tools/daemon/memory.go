@@ -10,6 +10,8 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice/sluice/blockstore/clock"
 )
 
 const (
@@ -48,15 +50,8 @@ func economize(ctx context.Context) {
 	if os.Getenv("GOGC") == "" {
 		paceCollector(ctx)
 	}
-	ticker := time.NewTicker(quietPeriod)
-	defer ticker.Stop()
 	var atTick, atReturn uint64
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for clock.AwaitBeat(ctx, quietPeriod) {
 		allocated := readMetric("/gc/heap/allocs:bytes")
 		if allocated-atTick < quietBytes && allocated-atReturn > worthReturning {
 			runtime.GC() // it takes two collections to empty a sync.Pool

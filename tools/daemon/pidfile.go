@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice/sluice/blockstore/clock"
 )
 
 // lockPIDFile locks a file until the process ends. The number in the file is for
@@ -57,11 +59,9 @@ func awaitRemoval(ctx context.Context, paths ...string) bool {
 		var stat unix.Stat_t
 		return unix.Fstat(fd, &stat) != nil || stat.Nlink > 0
 	}
-	for tick := time.Tick(time.Second); slices.ContainsFunc(files, remains); {
-		select {
-		case <-ctx.Done():
+	for slices.ContainsFunc(files, remains) {
+		if !clock.AwaitBeat(ctx, time.Second) {
 			return false
-		case <-tick:
 		}
 	}
 	return true

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/datanode"
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/tools/quantity"
@@ -120,12 +121,7 @@ func (l diskList) Settings() (map[string]datanode.DiskSettings, error) {
 // ctx ends. It polls, which follows a link or a replaced file on any file system.
 func followFile(ctx context.Context, configFile string, started *DataNodeConfig, node *datanode.DataNode, logger *slog.Logger) {
 	var seen os.FileInfo
-	for tick := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
+	for clock.AwaitBeat(ctx, time.Second) {
 		info, err := os.Stat(configFile)
 		if err != nil || sameVersion(info, seen) {
 			continue

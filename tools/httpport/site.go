@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore"
+	"github.com/sluice/sluice/blockstore/clock"
 )
 
 const (
@@ -75,12 +76,7 @@ func (p *port) checkPatiently(ctx context.Context, token string) error {
 // hangUpOnRefusal ends a download whose token is revoked or expires, which the
 // DataNodes would go on serving. It lets one ride out an election.
 func (p *port) hangUpOnRefusal(ctx context.Context, conn *connection, token string) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(recheckPeriod):
-		}
+	for clock.Sleep(ctx, recheckPeriod) {
 		if err := p.checkPatiently(ctx, token); err != nil && !errors.Is(err, errNoLeader) {
 			_ = conn.Close() // before the handler learns of it, or it might end its response in good form
 			return

@@ -15,6 +15,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/monitor"
 )
 
@@ -45,9 +46,7 @@ func Once(ctx context.Context, source Source) (*monitor.View, error) {
 		if !lacking || time.Now().After(deadline) {
 			return view, nil
 		}
-		select {
-		case <-time.After(refreshEvery / 2):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, refreshEvery/2) {
 			return nil, context.Cause(ctx)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
@@ -149,18 +150,8 @@ func Poll(ctx context.Context, f func() (done bool, err error)) error {
 		if done, err := f(); done {
 			return err
 		}
-		if err := Sleep(ctx, pause); err != nil {
-			return err
+		if !clock.Sleep(ctx, pause) {
+			return context.Cause(ctx)
 		}
-	}
-}
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

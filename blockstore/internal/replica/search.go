@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/internal/remote"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 	"github.com/sluice/sluice/net/hadoop/transfer"
@@ -98,8 +99,8 @@ func (s *search) nextRound(ctx context.Context) error {
 	if s.round == len(pauses) || s.round > 0 && len(s.tried) == 0 && len(s.hopeless) > 0 {
 		return s.giveUp()
 	}
-	if err := remote.Sleep(ctx, s.block.cluster.Timeout/1000*time.Duration(pauses[s.round])); err != nil {
-		return err
+	if !clock.Sleep(ctx, s.block.cluster.Timeout/1000*time.Duration(pauses[s.round])) {
+		return context.Cause(ctx)
 	}
 	s.round, s.tried = s.round+1, nil
 	if err := s.block.refresh(ctx); err != nil {
