@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore"
+	"github.com/sluice/sluice/blockstore/clock"
 )
 
 func chmod(c *command, args []string) error {
@@ -140,10 +141,6 @@ func (c *command) sleep(pause time.Duration) error {
 	if err := c.flush(); err != nil {
 		return fatal{err}
 	}
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-c.ctx.Done():
-		return c.ctx.Err()
-	}
+	clock.Sleep(c.ctx, pause)
+	return c.ctx.Err()
 }

@@ -81,8 +81,6 @@ func (m *mirror) identical(source, target item) bool {
 	return m.sum(source, 0, wholeFile, summer) == nil && m.matches(target, summer.Sums())
 }
 
-const wholeFile = 1 << 62
-
 func (m *mirror) storedSums(it item) ([]blockstore.BlockSum, bool) {
 	if it.IsLocal() {
 		return nil, false

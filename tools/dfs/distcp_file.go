@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore"
+	"github.com/sluice/sluice/blockstore/clock"
 	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/net/hadoop/checksum"
 )
@@ -57,18 +58,9 @@ func (m *mirror) persist(attempt func(again bool) error) error {
 	for n := 1; ; n++ {
 		err := attempt(n > 1)
 		if err == nil || n == attempts || slices.ContainsFunc(lasting, func(e error) bool { return errors.Is(err, e) }) ||
-			sleep(m.stopped, time.Duration(n)*pause) != nil {
+			!clock.Sleep(m.stopped, time.Duration(n)*pause) {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 
@@ -131,7 +123,7 @@ func (m *mirror) copyVerified(source, target item) error {
 func (m *mirror) publishRange(file vfs.File, offset, n int64, target item, f form, approve func(draft item) error) error {
 	sent := f.summer()
 	return m.publishIf(target, f.CreateOptions, func(w vfs.Writer) error {
-		return m.pourRange(w.ReadFrom, sent, file, offset, n)
+		return m.pourRange(w, 0, f, sent, file, offset, n)
 	}, func(draft item) error {
 		if err := m.verify(draft, target, 0, n, f, sent); err != nil {
 			return err
@@ -140,8 +132,9 @@ func (m *mirror) publishRange(file vfs.File, offset, n int64, target item, f for
 	})
 }
 
-// pourRange has a writer read some bytes of a file, at the pace of -bandwidth.
-func (m *mirror) pourRange(readFrom func(io.Reader) (int64, error), sent *blockstore.Summer, file vfs.File, offset, n int64) error {
+// pourRange has a writer read some bytes of a file, at the pace of -bandwidth. A local
+// one puts them at a position of its own file.
+func (m *mirror) pourRange(w vfs.Writer, at int64, f form, sent *blockstore.Summer, file vfs.File, offset, n int64) (err error) {
 	part := section(file, offset, n)
 	defer part.Close() //nolint:errcheck // it was only read
 	var r io.Reader = meteredReader{m.ctx, part, &m.progress.bytes}
@@ -151,7 +144,12 @@ func (m *mirror) pourRange(readFrom func(io.Reader) (int64, error), sent *blocks
 	if !m.skipCRC {
 		r = io.TeeReader(r, sent)
 	}
-	moved, err := readFrom(r)
+	var moved int64
+	if disk, ok := w.(*localFile); ok {
+		moved, err = disk.readPieceFrom(r, at, n, f.BlockSize)
+	} else {
+		moved, err = w.ReadFrom(r)
+	}
 	if err == nil && moved != n {
 		err = &pathError{path: file.Name(), problem: changedMeanwhile}
 	}
@@ -178,13 +176,6 @@ func (m *mirror) seal(source item, file vfs.File, draft item) error {
 	return m.preserve(source, draft)
 }
 
-func section(file vfs.File, offset, n int64) io.ReadCloser {
-	if remote, ok := file.(*blockstore.File); ok {
-		return remote.Section(offset, n)
-	}
-	return io.NopCloser(io.NewSectionReader(file, offset, n))
-}
-
 // A pacedReader keeps to a rate, in bytes a second.
 type pacedReader struct {
 	ctx  context.Context
@@ -200,5 +191,6 @@ func (p *pacedReader) Read(b []byte) (int, error) {
 		p.due = earliest
 	}
 	p.due = p.due.Add(time.Duration(float64(n) / p.rate * float64(time.Second)))
-	return n, cmp.Or(sleep(p.ctx, time.Until(p.due)), err)
+	clock.Sleep(p.ctx, time.Until(p.due))
+	return n, cmp.Or(p.ctx.Err(), err)
 }

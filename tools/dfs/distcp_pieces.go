@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 
 	"golang.org/x/sync/errgroup"
@@ -182,11 +181,7 @@ func (a *assembly) copyPiece(i int64) error {
 		return err
 	}
 	w, sent := &localFile{file}, a.form.summer()
-	_, err = file.Seek(offset, io.SeekStart)
-	if err == nil {
-		err = a.pourRange(w.ReadFrom, sent, a.file, offset, n)
-	}
-	if err != nil {
+	if err = a.pourRange(w, offset, a.form, sent, a.file, offset, n); err != nil {
 		w.Abort()
 	} else if err = w.Close(); err == nil {
 		err = a.verify(a.whole(), a.target, offset, n, a.form, sent)

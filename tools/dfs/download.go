@@ -1,14 +1,10 @@
 package dfs
 
 import (
-	"context"
-	"errors"
 	"io"
-	"io/fs"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/direct"
@@ -27,10 +23,10 @@ const (
 // cache where it can, since the bytes must reach the disk before it is done anyway.
 func (t *transfer) download(to *localFile, from *blockstore.File, blockSize int64) error {
 	size := from.Size()
-	if err := unix.Fallocate(int(to.Fd()), 0, 0, direct.RoundUp(size)); errors.Is(err, unix.ENOSPC) {
-		return &fs.PathError{Op: "allocate", Path: to.Name(), Err: err}
+	file := direct.Bypass(to.File)
+	if err := file.Allocate(0, direct.RoundUp(size)); err != nil {
+		return err
 	}
-	_, _ = unix.FcntlInt(to.Fd(), unix.F_SETFL, unix.O_DIRECT) // aligned writes suit the page cache too
 
 	pieceSize := direct.RoundUp(min(max(blockSize, shortestPiece), longestPiece))
 	var taken atomic.Int64
@@ -47,7 +43,10 @@ func (t *transfer) download(to *localFile, from *blockstore.File, blockSize int6
 				if start >= size {
 					return nil
 				}
-				if err := t.downloadPiece(ctx, to, from, start, min(start+pieceSize, size), memory.Bytes()); err != nil {
+				n := min(pieceSize, size-start)
+				piece := from.Section(start, n)
+				_, err := writePadded(file, start, n, meteredReader{ctx, piece, &t.progress.bytes}, memory.Bytes())
+				if _ = piece.Close(); err != nil { // it was only read
 					return err
 				}
 			}
@@ -59,19 +58,42 @@ func (t *transfer) download(to *localFile, from *blockstore.File, blockSize int6
 	return to.Truncate(size) // the last write was padded
 }
 
-func (t *transfer) downloadPiece(ctx context.Context, to *localFile, from *blockstore.File, start, end int64, buffer []byte) error {
-	section := from.Section(start, end-start)
-	defer section.Close() //nolint:errcheck // it was only read
-	r := meteredReader{ctx, section, &t.progress.bytes}
-	for start < end {
-		n, err := io.ReadFull(r, buffer[:min(streamBuffer, end-start)])
+// writePadded writes n bytes of r at an aligned offset, and fills up their last sector.
+func writePadded(to *direct.File, offset, n int64, r io.Reader, buffer []byte) (moved int64, err error) {
+	for moved < n {
+		got, err := io.ReadFull(r, buffer[:min(int64(len(buffer)), n-moved)])
+		if err == nil {
+			_, err = to.WriteAt(buffer[:direct.RoundUp(got)], offset+moved)
+		}
 		if err != nil {
-			return err
+			return moved, err
 		}
-		if _, err := to.WriteAt(buffer[:direct.RoundUp(n)], start); err != nil {
-			return err
-		}
-		start += int64(n)
+		moved += int64(got)
 	}
-	return nil
+	return moved, nil
+}
+
+// readPieceFrom writes up to n bytes of r at an offset, past the page cache if they are
+// many and the file is cut into aligned blocks. Only its last piece may end inside one.
+func (f *localFile) readPieceFrom(r io.Reader, offset, n, blockSize int64) (int64, error) {
+	if n < largeFile || blockSize%direct.Align != 0 {
+		return io.Copy(io.NewOffsetWriter(f, offset), r)
+	}
+	file := direct.Bypass(f.File)
+	if err := file.Allocate(offset, n); err != nil {
+		return 0, err
+	}
+	memory, err := direct.NewRegion(streamBuffer)
+	if err != nil {
+		return 0, err
+	}
+	defer memory.Free()
+	moved, err := writePadded(file, offset, n, r, memory.Bytes())
+	switch {
+	case err == io.EOF, err == io.ErrUnexpectedEOF: //nolint:errorlint // as io.ReadFull gives them
+		return moved, nil
+	case err == nil && n%direct.Align != 0:
+		err = f.Truncate(offset + n)
+	}
+	return moved, err
 }

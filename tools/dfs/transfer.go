@@ -90,7 +90,14 @@ func (t *transfer) opening(source item, read func(io.Reader) error) error {
 	if source.isStream {
 		return read(t.stdin)
 	}
-	return t.reading(source, func(file vfs.File) error { return read(file) })
+	return t.reading(source, func(file vfs.File) error {
+		if !source.IsLocal() || source.info.Size <= longestRead {
+			return read(file)
+		}
+		whole := section(file, 0, wholeFile)
+		defer whole.Close() //nolint:errcheck // it was only read
+		return read(whole)
+	})
 }
 
 // send adds the bytes of a source to w.
