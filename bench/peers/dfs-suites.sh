@@ -1,6 +1,6 @@
 # The suites of compare that measure the file system. A contestant is named for its cluster and its client.
 # shellcheck shell=bash disable=SC2034,SC2153 # it shares variables with compare
-DFS_SUITES=(dfs-start dfs-namenode dfs-stream dfs-replicate dfs-metadata dfs-small dfs-webhdfs dfs-mount)
+DFS_SUITES=(dfs-start dfs-namenode dfs-stream dfs-replicate dfs-metadata dfs-small dfs-webhdfs dfs-mount dfs-shell)
 FOUR_WAYS=({sluice,hdfs}" go-client" {sluice,hdfs}" java-client")
 THREADS=16
 
