@@ -12,7 +12,7 @@ import (
 const (
 	historyJobs  = 1000
 	retryCacheOf = 10 * time.Minute
-	raftLogMB    = (32 + 2*4) << 20 / mb // what leads to a snapshot, and a segment at each end
+	raftLogMB    = (2*32 + 2*4) << 20 / mb // what leads to each of the two snapshots, and a segment at each end
 )
 
 // The windows are fifths of the run. The stores have the first two to fill.
@@ -96,7 +96,7 @@ func (r *report) stores(mix []*activity) {
 		log := r.series(p.Name, raftLog, 0, lastWindow)
 		for i := range log {
 			longestRaftLog = max(longestRaftLog, log[i])
-			if p.Leader && i > 0 && log[i] < log[i-1]/2 {
+			if p.Leader && i > 0 && log[i] < log[i-1] {
 				cuts++
 			}
 		}
