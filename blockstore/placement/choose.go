@@ -77,7 +77,7 @@ func (r *Request) obstacle(n *Node) string {
 		return "holds the block already"
 	case len(n.Disks) == 0:
 		return "has no working disk"
-	case n.mostFree() < r.BlockSize:
+	case !slices.ContainsFunc(n.Disks, func(d Disk) bool { return d.Free >= r.BlockSize }):
 		return noRoom
 	case slices.Contains(r.Excluded, n):
 		return "was excluded by the writer, which could not use it"
@@ -102,34 +102,90 @@ func (n *Node) load() int { return max(n.Transfers, n.pipelines+n.sending+n.rece
 // crowded says whether the blocks in flight could use up the node's room. Those
 // that are being written are taken to be of the same size.
 func (n *Node) crowded(blockSize int64) bool {
-	var blocks int64
+	blocks := int64(n.pipelines) + (n.incoming+blockSize-1)/blockSize
 	for _, d := range n.Disks {
-		blocks += d.Free / blockSize
+		if blocks -= d.Free / blockSize; blocks < 0 {
+			return false
+		}
 	}
-	return blocks <= int64(n.pipelines)+(n.incoming+blockSize-1)/blockSize
+	return true
+}
+
+// drawbacks are those of a node as the place for a replica, the gravest first.
+type drawbacks struct {
+	slow, unfavored                 bool
+	rack                            int
+	crowded, flapping, remote, busy bool
+}
+
+func (d drawbacks) penalty() int {
+	return flags(d.slow, d.unfavored)<<20 | d.rack<<4 | flags(d.crowded, d.flapping, d.remote, d.busy)
 }
 
 func (m *Map) choose(r Request) []*Node {
-	candidates := make([]*Node, 0, 16)
+	existing, large := len(r.Existing), len(m.nodes) > fewNodes
+	r.Existing = append(make([]*Node, 0, existing+min(r.Count, len(m.nodes))), r.Existing...)
+	able := func(n *Node) bool { return r.obstacle(n) == "" }
+	nodes := make([]*Node, 0, 2*sampleSize)
+	if large {
+		nodes = m.called().sample(nodes, m.called().all, able)
+	} else {
+		nodes = appendWhere(nodes, m.nodes, able)
+	}
 	load := 0
-	for _, n := range m.nodes {
-		if r.obstacle(n) == "" {
-			candidates = append(candidates, n)
-			load += n.load()
+	for _, n := range nodes {
+		load += n.load()
+	}
+	busy := 2*load/max(len(nodes), 1) + 4 // the margin keeps an idle cluster from seeing any
+	penalty := func(n *Node) int {
+		crowded := n.crowded(r.BlockSize)
+		return drawbacks{
+			slow: n.slowFor(r.BlockSize), unfavored: crowded || !slices.Contains(r.Favored, n), rack: rackPenalty(r.Existing, n.Rack),
+			crowded: crowded, flapping: n.flapping(), remote: len(r.Existing) == 0 && !n.onHost(r.Writer), busy: n.load() > busy,
+		}.penalty()
+	}
+	for range r.Count {
+		var best []*Node
+		if large {
+			best = m.called().shortlist(nodes[:0], &r, able, penalty)
+		}
+		if len(best) == 0 {
+			if best, _ = finalists(appendWhere(nodes[:0], m.nodes, able), penalty); len(best) == 0 {
+				break
+			}
+		}
+		r.Existing = append(r.Existing, takeTurns(best, min(len(r.Existing), 1)))
+	}
+	return r.Existing[existing:]
+}
+
+// shortlist returns the best of a few nodes for the next replica, or none if a better
+// one might exist. The favored nodes and the writer's own are always among the few.
+func (r *roll) shortlist(few []*Node, request *Request, able func(*Node) bool, penalty func(*Node) int) []*Node {
+	chosen, pool := request.Existing, r.all
+	few = appendWhere(few, request.Favored, able)
+	if len(chosen) == 0 {
+		few = appendWhere(few, r.hosts[hostOf(request.Writer)], func(n *Node) bool { return able(n) && !slices.Contains(request.Favored, n) })
+	} else if len(chosen) == 2 && chosen[0].Rack != chosen[1].Rack {
+		pool = r.racks[chosen[1].Rack]
+	}
+	bestRack := 0
+	if len(r.racks) <= racksOf(chosen) { // no rack is left that lacks a replica
+		bestRack = math.MaxInt16
+		for rack := range r.racks {
+			bestRack = min(bestRack, rackPenalty(chosen, rack))
 		}
 	}
-	busy := 2*load/max(len(candidates), 1) + 4 // the margin keeps an idle cluster from seeing any
-	chosen := append(make([]*Node, 0, len(r.Existing)+min(r.Count, len(candidates))), r.Existing...)
-	for len(chosen) < len(r.Existing)+r.Count && len(candidates) > 0 {
-		n := takeTurns(candidates, min(len(chosen), 1), func(n *Node) int {
-			remote := len(chosen) == 0 && !n.onHost(r.Writer)
-			crowded := n.crowded(r.BlockSize)
-			return flags(n.slowFor(r.BlockSize), crowded || !slices.Contains(r.Favored, n))<<20 | rackPenalty(chosen, n.Rack)<<4 | flags(crowded, n.flapping(), remote, n.load() > busy)
-		})
-		chosen = append(chosen, n)
-		candidates = slices.DeleteFunc(candidates, func(c *Node) bool { return c == n })
+	// The least penalty that any other node could have.
+	ideal := drawbacks{unfavored: true, rack: bestRack, remote: len(chosen) == 0}.penalty()
+	best, least := finalists(few, penalty)
+	if least >= ideal {
+		best, least = finalists(r.sample(best, pool, able), penalty)
 	}
-	return chosen[len(r.Existing):]
+	if least > ideal {
+		return nil
+	}
+	return best
 }
 
 // rackPenalty is least for the racks that the next replica should be in.
@@ -139,28 +195,4 @@ func rackPenalty(chosen []*Node, rack string) int {
 		return flags(rack != chosen[0].Rack && rack != chosen[1].Rack, rack != chosen[1].Rack)
 	}
 	return inRack(chosen, rack)
-}
-
-// takeTurns picks among the candidates of least penalty, by a round robin that is
-// weighted by free space. Unlike a random draw, it spreads even a few blocks evenly.
-func takeTurns(candidates []*Node, role int, penalty func(*Node) int) *Node {
-	best, least, free := make([]*Node, 0, 16), math.MaxInt, 0.0
-	for _, n := range candidates {
-		p := penalty(n)
-		if p < least {
-			best, least, free = best[:0], p, 0
-		}
-		if p == least {
-			best = append(best, n)
-			free += float64(n.Space().Free)
-		}
-	}
-	winner := best[0]
-	for _, n := range best {
-		if n.credit[role] += float64(n.Space().Free) / free; n.credit[role] > winner.credit[role] {
-			winner = n
-		}
-	}
-	winner.credit[role]--
-	return winner
 }

@@ -26,6 +26,7 @@ type Map struct {
 	live, inService int
 	awaited         int  // as of the last Plan
 	severalRacks    bool // among the nodes in service
+	roll            roll
 
 	good   table                        // the good replicas of complete blocks
 	others map[namespace.Slot][]replica // all the rest, which are few

@@ -64,6 +64,7 @@ type Node struct {
 
 	index       nodeIndex
 	inventoried bool                       // it has been Live, so the Map knows what it holds
+	sessions    int                        // how many it has begun
 	reported    slotSet                    // while Joining
 	pipelines   int                        // unfinished blocks that are being written to it
 	sending     int                        // copies in flight from it
@@ -107,7 +108,15 @@ func (n *Node) suspected(id block.ID) bool {
 	return ok
 }
 
-func (n *Node) onHost(ip netip.Addr) bool { return n.IP == ip || n.IP.IsLoopback() && ip.IsLoopback() }
+func (n *Node) onHost(ip netip.Addr) bool { return hostOf(n.IP) == hostOf(ip) }
+
+// hostOf gives all loopback addresses one form.
+func hostOf(ip netip.Addr) netip.Addr {
+	if ip.IsLoopback() {
+		return netip.IPv6Loopback()
+	}
+	return ip
+}
 
 // Nodes returns all nodes, in the order in which they were added. It only reads.
 func (m *Map) Nodes() []*Node { return m.nodes }
@@ -128,6 +137,7 @@ func (m *Map) AddNode(id string, site Site) (*Node, error) {
 // [Map.CompleteInventory], so that readers still find it.
 func (m *Map) Join(n *Node, site Site) {
 	n.Site, n.State, n.reported = site, Joining, nil
+	n.sessions++
 }
 
 // Heartbeat records a node's working disks and its load.
@@ -145,9 +155,11 @@ func (m *Map) CompleteInventory(n *Node) {
 	if n.State != Joining {
 		return
 	}
-	for slot := range m.good.slotsOf(n.index) {
-		if !n.reported.has(slot) {
-			m.forget(n, slot)
+	if n.sessions > 1 { // or each node would cost a restarted NameNode a look at every block
+		for slot := range m.good.slotsOf(n.index) {
+			if !n.reported.has(slot) {
+				m.forget(n, slot)
+			}
 		}
 	}
 	for slot := range m.others {
@@ -189,10 +201,10 @@ func (m *Map) Steady(n *Node) { n.losses = 0 }
 
 // nodesChanged counts the nodes anew, and has every block reviewed.
 func (m *Map) nodesChanged() {
-	serving := slices.DeleteFunc(slices.Clone(m.nodes), func(n *Node) bool { return !n.inService() })
+	serving := appendWhere(nil, m.nodes, (*Node).inService)
 	m.live, m.inService = countWhere(m.nodes, (*Node).isLive), len(serving)
 	m.severalRacks = len(serving) > 0 && inRack(serving, serving[0].Rack) < len(serving)
-	m.sweep, m.balancer.fruitless = m.blocks.SlotLimit(), 0
+	m.sweep, m.balancer.fruitless, m.roll.current = m.blocks.SlotLimit(), 0, false
 }
 
 // LiveNodes counts the nodes that are Live. It only reads.

@@ -70,7 +70,10 @@ func (m *Map) Plan() []*Copy {
 		q, before := &m.waiting[i], len(p.started)
 		length := q.GetCardinality()
 		for tried := uint64(0); tried < min(length, retriesPerPlan) && !q.IsEmpty(); tried++ {
-			p.attempt(q)
+			if slot := q.next(); urgency(i) == nowhereToGo || !m.sourcesBusy(slot, urgency(i).limit()) {
+				q.Remove(uint32(slot))
+				p.attempt(slot)
+			}
 		}
 		if length > retriesPerPlan && len(p.started) > before {
 			m.unfinishedPlan = true
@@ -175,11 +178,22 @@ func (m *Map) mayTurnUp(b namespace.Block, n need) bool {
 	return len(n.keepers)+m.awaited >= b.Replication && !last && len(m.damagedHolders(b)) == 0
 }
 
-// attempt starts one copy of the next block in q, if the nodes for it are free,
-// and queues the block by what it then needs.
-func (p *plan) attempt(q *queue) {
-	slot := q.next()
-	q.Remove(uint32(slot))
+// sourcesBusy says whether a block has live holders, and each is sending all that it
+// may. That is so of most blocks while a large loss is repaired.
+func (m *Map) sourcesBusy(slot namespace.Slot, limit int) (busy bool) {
+	for _, i := range m.good.get(slot) {
+		if n := m.node(i); n.isLive() {
+			if busy = n.sending >= limit; !busy {
+				break
+			}
+		}
+	}
+	return busy
+}
+
+// attempt starts one copy of a block, if the nodes for it are free, and queues the
+// block by what it then needs.
+func (p *plan) attempt(slot namespace.Slot) {
 	b, _ := p.blocks.BlockAt(slot)
 	need, ok := p.needOf(b)
 	if !ok {
@@ -207,11 +221,8 @@ func (m *Map) target(b namespace.Block, need need) (n *Node, exists bool) {
 	request := Request{BlockSize: max(b.Length, 1), Existing: need.keepers, Excluded: m.Occupied(b)}
 	oneRack := racksOf(need.keepers) == 1
 	crowdsRack := func(n *Node) bool { return oneRack && n.Rack == need.keepers[0].Rack }
-	candidates := slices.DeleteFunc(slices.Clone(m.nodes), func(n *Node) bool {
-		return request.obstacle(n) != "" || slices.Contains(need.sources, n) || need.urgency == inOneRack && crowdsRack(n)
-	})
-	if len(candidates) == 0 {
-		return nil, false
+	able := func(n *Node) bool {
+		return request.obstacle(n) == "" && !slices.Contains(need.sources, n) && (need.urgency != inOneRack || !crowdsRack(n))
 	}
 	busy := func(n *Node) bool {
 		return n.receiving >= need.limit() || n.receiving > 0 && n.crowded(request.BlockSize)
@@ -221,10 +232,22 @@ func (m *Map) target(b namespace.Block, need need) (n *Node, exists bool) {
 		urgent := need.urgency == oneLeft && busy(n)
 		return flags(urgent, crowdsRack(n), n.slowFor(request.BlockSize), n.flapping(), busy(n), n.crowded(request.BlockSize))<<8 | n.receiving
 	}
-	if busy(slices.MinFunc(candidates, func(x, y *Node) int { return penalty(x) - penalty(y) })) {
-		return nil, true
+	var best []*Node
+	if len(m.nodes) > fewNodes {
+		roll, limit := m.called(), need.limit()
+		ideal := func(n *Node) bool {
+			return n.receiving < limit && able(n) && (!crowdsRack(n) || !m.severalRacks) &&
+				!n.slowFor(request.BlockSize) && !n.flapping() && !n.crowded(request.BlockSize)
+		}
+		best, _ = finalists(roll.sample(nil, roll.all, ideal), penalty)
 	}
-	return takeTurns(candidates, 1, penalty), true
+	if len(best) == 0 {
+		best, _ = finalists(appendWhere(nil, m.nodes, able), penalty)
+	}
+	if len(best) == 0 || busy(best[0]) {
+		return nil, len(best) > 0
+	}
+	return takeTurns(best, 1), true
 }
 
 // makeWay has a bad replica deleted, as it may take the only place for a good one.

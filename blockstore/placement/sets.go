@@ -18,6 +18,15 @@ func (m *Map) goodWhere(b namespace.Block, test func(*Node) bool) []*Node {
 	return nodes
 }
 
+func appendWhere(to, nodes []*Node, test func(*Node) bool) []*Node {
+	for _, n := range nodes {
+		if test(n) {
+			to = append(to, n)
+		}
+	}
+	return to
+}
+
 func countWhere(nodes []*Node, test func(*Node) bool) (count int) {
 	for _, n := range nodes {
 		if test(n) {
