@@ -99,7 +99,8 @@ func (c *Collector) sort() error {
 			if w.order.Combine == nil {
 				c.buffer.WriteTo(w.frames, entries)
 			} else {
-				for _, e := range entries {
+				for i, e := range entries {
+					c.buffer.Prefetch(entries, i)
 					w.append(frame.SplitRecord(c.buffer.Record(e)))
 				}
 			}

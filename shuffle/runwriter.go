@@ -26,13 +26,13 @@ type runWriter struct {
 
 func (n *Node) newRunWriter(allocator Allocator, order Order, arena *direct.Arena) *runWriter {
 	const maxWriteBehind = 8 << 20
-	return &runWriter{
-		node:        n,
-		allocator:   allocator,
-		order:       order,
-		frames:      frame.NewWriter(arena.Take(frame.WriterMemory)),
-		writeBehind: arena.Take(min(maxWriteBehind, max(arena.Len()/16, 2*direct.Align))),
-	}
+	w := &runWriter{node: n, allocator: allocator, order: order, frames: frame.NewWriter(arena.Take(frame.WriterMemory))}
+
+	// Only a spill touches the write-behind, so it leaves the front of the arena
+	// to what every task uses.
+	front := arena.Split(arena.Len() - direct.RoundUp(min(maxWriteBehind, max(arena.Len()/16, 2*direct.Align))))
+	w.writeBehind, *arena = arena.Take(arena.Len()), front
+	return w
 }
 
 // contents bounds the records of a run that is to be written.

@@ -211,6 +211,11 @@ func (t *Table[V]) Flush() {
 func (t *Table[V]) empty() {
 	inline := make([]byte, 16)
 	for i := range t.slots {
+		const distance = 64
+		if i+distance < len(t.slots) && t.slots[i+distance].tail >= longMark {
+			tail := t.slots[i+distance].tail
+			prefetch.Span(t.long, int(uint32(tail)), int(longLength(tail)))
+		}
 		switch s := &t.slots[i]; {
 		case s.tail >= longMark:
 			t.spill(t.longKey(s.tail), s.value)

@@ -43,6 +43,9 @@ func SplitRecord(record []byte) (key, value []byte) {
 // malformed.
 func lengths(record []byte) (keyLen, valueLen, n int) {
 	const limit = 1 << 31
+	if len(record) > 2 && record[0] >= 0x80 && record[1]|record[2] < 0x80 { // a long line
+		return int(record[0]&0x7f) | int(record[1])<<7, int(record[2]), 3
+	}
 	key, keyBytes := binary.Uvarint(record)
 	if keyBytes <= 0 || key >= limit {
 		return 0, 0, 0

@@ -21,6 +21,13 @@ func Word(key []byte) uint64 {
 // Common returns the length of the longest prefix that a and b share.
 func Common(a, b []byte) int {
 	limit, n := min(len(a), len(b)), 0
+	for ; n+32 <= limit; n += 32 {
+		x, y, word := a[n:n+32], b[n:n+32], binary.LittleEndian
+		if word.Uint64(x)^word.Uint64(y)|(word.Uint64(x[8:])^word.Uint64(y[8:]))|
+			(word.Uint64(x[16:])^word.Uint64(y[16:]))|(word.Uint64(x[24:])^word.Uint64(y[24:])) != 0 {
+			break
+		}
+	}
 	for ; n+8 <= limit; n += 8 {
 		if diff := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); diff != 0 {
 			return n + bits.TrailingZeros64(diff)/8

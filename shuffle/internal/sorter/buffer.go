@@ -85,17 +85,24 @@ func (b *Buffer) key(e Entry) []byte {
 // WriteTo appends the entries' records to w.
 func (b *Buffer) WriteTo(w *frame.Writer, entries []Entry) {
 	for i, e := range entries {
-		b.prefetch(entries, i)
+		b.Prefetch(entries, i)
 		w.AppendEncoded(b.Record(e))
 	}
 }
 
-// prefetch asks for the record that a loop, now at entries[i], will soon reach.
-func (b *Buffer) prefetch(entries []Entry, i int) {
-	const distance = 24
+// distance is how many entries ahead of a loop their records are asked for.
+const distance = 24
+
+// Prefetch asks for the record that a loop, now at entries[i], will soon reach.
+func (b *Buffer) Prefetch(entries []Entry, i int) {
 	if i += distance; i < len(entries) {
 		prefetch.Span(b.memory, int(entries[i].offset), int(entries[i].size))
 	}
+}
+
+// prefetchKey asks for a record's lengths, and for its key's bytes after depth.
+func (b *Buffer) prefetchKey(e Entry, depth int) {
+	prefetch.Span(b.memory, int(e.offset), min(int(e.size), depth+32))
 }
 
 func (b *Buffer) index() (entries, spare []Entry) {

@@ -37,3 +37,35 @@ func TestSortingAFullBufferOfAnySizeLeavesItsRecordsAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestKeysWithNestedPrefixesAndRepeatsAreSorted(t *testing.T) {
+	memory, err := direct.NewRegion(8 << 20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer memory.Free()
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, count := range []int{2, 3, 30, 500, 10 * cachedRecords} {
+		buffer, want := New(memory.Bytes()), [][]byte{nil}
+		for len(want) < count {
+			earlier := want[random.IntN(len(want))]
+			key := slices.Clone(earlier[:min(len(earlier), random.IntN(400))])
+			if random.IntN(3) > 0 {
+				key = append(key, bytes.Repeat([]byte{byte(random.IntN(3))}, random.IntN(40))...)
+			}
+			want = append(want, key)
+		}
+		for _, key := range want {
+			buffer.Add(Unassigned, key, nil)
+		}
+		var got [][]byte
+		for _, entries := range buffer.SortByKey(nil, func([]byte) int { return 0 }) {
+			for _, e := range entries {
+				got = append(got, buffer.key(e))
+			}
+		}
+		if slices.SortFunc(want, bytes.Compare); !slices.EqualFunc(got, want, bytes.Equal) {
+			t.Fatalf("%d keys are not in order", count)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package sorter
 
 import (
+	"bytes"
 	"math/bits"
 	"slices"
 
@@ -17,6 +18,9 @@ const (
 	maxUncachedDigitBits = 8
 	cachedEntries        = 16 << 10
 
+	// The keys of this many records stay in the second-level cache once they are read.
+	cachedRecords = 2 << 10
+
 	smallBucket = 24 // insertion sort takes over here
 )
 
@@ -27,7 +31,9 @@ func keyWord(key []byte) uint64 {
 
 func (b *Buffer) loadWords(entries []Entry, depth int) {
 	for i, e := range entries {
-		b.prefetch(entries, i)
+		if len(entries) > cachedRecords && i+distance < len(entries) {
+			b.prefetchKey(entries[i+distance], depth)
+		}
 		entries[i].word = keyWord(b.key(e)[depth:])
 	}
 }
@@ -45,31 +51,60 @@ func ties(entries []Entry) int {
 // words hold the bytes after those.
 func (b *Buffer) sortKeys(entries, spare []Entry, depth int) {
 	b.sortWords(entries, spare)
+	asked := len(entries) // how far the records of ties have been asked for
+	if depth == 0 || len(entries) > cachedRecords {
+		asked = 0
+	}
 	for i := 0; i+1 < len(entries); i++ {
-		if entries[i].word != entries[i+1].word {
+		if !goOnTied(entries[i], entries[i+1]) {
 			continue
 		}
 		tied := entries[i : i+ties(entries[i:])]
+		for asked = max(asked, i); asked < min(i+min(len(tied), cachedRecords)+distance, len(entries)); asked++ {
+			if goOnTied(entries[asked], entries[max(asked, 1)-1]) || goOnTied(entries[asked], entries[min(asked+1, len(entries)-1)]) {
+				b.prefetchKey(entries[asked], depth+wordBytes)
+			}
+		}
 		i += len(tied) - 1
-		if byte(tied[0].word) != keyGoesOn {
-			continue
-		}
-		next := depth + wordBytes
-		if len(tied) == len(entries) {
-			next += b.commonPrefix(tied, next)
-		}
-		b.loadWords(tied, next)
-		b.sortKeys(tied, spare[:len(tied)], next)
+		b.sortTied(tied, spare, depth+wordBytes)
 	}
 }
 
-// commonPrefix returns how many bytes after the first depth all keys share.
-func (b *Buffer) commonPrefix(entries []Entry, depth int) int {
-	common := b.key(entries[0])[depth:]
-	for i := 1; i < len(entries) && len(common) > 0; i++ {
-		common = common[:prefix.Common(common, b.key(entries[i])[depth:])]
+func goOnTied(a, b Entry) bool { return a.word == b.word && byte(a.word) == keyGoesOn }
+
+// sortTied sorts entries whose keys share their first depth bytes.
+func (b *Buffer) sortTied(entries, spare []Entry, depth int) {
+	if len(entries) == 2 {
+		if bytes.Compare(b.key(entries[0])[depth:], b.key(entries[1])[depth:]) > 0 {
+			entries[0], entries[1] = entries[1], entries[0]
+		}
+		return
 	}
-	return len(common)
+	if common, equal := b.commonPrefix(entries, depth); !equal {
+		b.loadWords(entries, depth+common)
+		b.sortKeys(entries, spare[:len(entries)], depth+common)
+	}
+}
+
+// commonPrefix returns how many more bytes than depth all keys share, unless
+// that is too few to matter, and whether the keys are all the same.
+func (b *Buffer) commonPrefix(entries []Entry, depth int) (length int, equal bool) {
+	common, equal := b.key(entries[0])[depth:], true
+	for i := 1; i < len(entries); i++ {
+		if len(entries) > cachedRecords {
+			b.Prefetch(entries, i)
+		}
+		key := b.key(entries[i])[depth:]
+		if bytes.HasPrefix(key, common) {
+			equal = equal && len(key) == len(common)
+		} else {
+			common, equal = common[:prefix.Common(common, key)], false
+		}
+		if !equal && len(common) < wordBytes/2 {
+			return 0, false
+		}
+	}
+	return len(common), equal
 }
 
 // sortWords sorts entries by their words.
