@@ -19,9 +19,9 @@ func planRanges[K, V any](p *planner, upstream *pipeline[K, V], order func() shu
 	each := upstream.each
 	from := p.add(dag.Stage{Name: "sample", Tasks: 1, Inputs: upstream.Inputs}, upstream.operator(func(a *attempt, _ direct.Arena) {
 		a.samples = min(max(8*reducers, 64), 2048)
-		keys, sample := codec.New[K](), shuffle.NewSample(min(2*a.MaxRecord, 16<<20))
+		keys, sample := codec.New[K](), shuffle.NewSample(min(2*a.MaxRecord, 16<<20), reducers, order())
 		each.drain(a, func(key K, _ V) { sample.Add(keys.Encode(key)) })
-		for _, cut := range sample.Cuts(reducers, order()) {
+		for _, cut := range sample.Cuts() {
 			a.Payload = appendField(a.Payload, cut)
 		}
 		a.Counters = nil // the records will be counted when they are read in earnest

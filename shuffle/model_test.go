@@ -53,11 +53,11 @@ func drawShuffle(t *rapid.T, order shuffle.Order, value func(*rand.Rand) string)
 	key := keyShapes[rapid.SampledFrom(slices.Sorted(maps.Keys(keyShapes))).Draw(t, "keys")]
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 	if order.Group != nil || rapid.Bool().Draw(t, "by range") {
-		sample := shuffle.NewSample(100 << 10)
+		sample := shuffle.NewSample(100<<10, partitions, order)
 		for range 500 {
 			sample.Add([]byte(key(random)))
 		}
-		r.partitioner = shuffle.ByRange(sample.Cuts(partitions, order), order)
+		r.partitioner = shuffle.ByRange(sample.Cuts(), order)
 	}
 
 	due := make([][]record, partitions)

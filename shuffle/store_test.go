@@ -187,11 +187,11 @@ func TestTextHashIsHadoops(t *testing.T) {
 
 func TestASmallSampleDividesSortedKeysEvenly(t *testing.T) {
 	const keys, partitions = 100_000, 4
-	sample, records := shuffle.NewSample(100<<10), numbered(keys)
+	sample, records := shuffle.NewSample(100<<10, partitions, shuffle.Order{}), numbered(keys)
 	for _, rec := range records {
 		sample.Add([]byte(rec.key))
 	}
-	partitioner, sizes := shuffle.ByRange(sample.Cuts(partitions, shuffle.Order{}), shuffle.Order{}), [partitions]int{}
+	partitioner, sizes := shuffle.ByRange(sample.Cuts(), shuffle.Order{}), [partitions]int{}
 	for _, rec := range records {
 		sizes[partitioner.Of([]byte(rec.key))]++
 	}
