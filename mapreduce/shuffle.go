@@ -183,8 +183,11 @@ func collect[K, V any](a *attempt, arena direct.Arena, each producer[K, V], how 
 	} else {
 		keys := codec.New[K]()
 		table := fold.New(tableArena, how.Combine, func(key []byte, value V) { add(key, values.Encode(value)) })
-		emit, isString := any(table.Add).(func(K, V))
-		if !isString {
+		emit, plain := any(table.Add).(func(K, V))
+		if !plain {
+			emit, plain = any(table.AddBytes).(func(K, V))
+		}
+		if !plain {
 			emit = func(key K, value V) { table.AddBytes(keys.Encode(key), value) }
 		}
 		each.drain(a, emit)

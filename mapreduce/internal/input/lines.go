@@ -20,7 +20,13 @@ import (
 // skips its first line, whole or not, and every piece reads on through the line
 // that starts at its End. So each line belongs to exactly one piece.
 func (r *Reader) Lines(piece Piece, yield func(offset int64, line []byte) bool) error {
-	s := lineScanner{piece: piece, start: piece.Start, skip: piece.Start > 0, joined: r.Spare[:0], yield: yield}
+	return r.LineBatches(piece, 0, yield)
+}
+
+// LineBatches is Lines, but yields together, where it can, the lines that have
+// only an LF between them and fit in size bytes.
+func (r *Reader) LineBatches(piece Piece, size int, yield func(offset int64, lines []byte) bool) error {
+	s := lineScanner{piece: piece, batch: min(size, cap(r.Spare)), start: piece.Start, skip: piece.Start > 0, joined: r.Spare[:0], yield: yield}
 	if piece.Compressed() {
 		s.piece.End = math.MaxInt64
 	}
@@ -30,6 +36,7 @@ func (r *Reader) Lines(piece Piece, yield func(offset int64, line []byte) bool) 
 
 type lineScanner struct {
 	piece  Piece
+	batch  int
 	yield  func(offset int64, line []byte) bool
 	start  int64  // of the current line
 	joined []byte // the part of it that was in earlier chunks
@@ -77,6 +84,12 @@ func (s *lineScanner) scanChunk(chunk []byte, offset int64) bool {
 		end := min(lf, cr)
 		if end == len(chunk) {
 			return s.skip || s.join(chunk[at:])
+		}
+		if s.batch > 0 && !s.skip && len(s.joined) == 0 && s.start > 0 {
+			if reach := min(cr, at+int(min(int64(s.batch), s.piece.End-s.start))); reach > lf {
+				lf += bytes.LastIndexByte(chunk[lf:reach], '\n')
+				end = lf
+			}
 		}
 		line := chunk[at:end:end]
 		if at = end + 1; at == lf && lf < len(chunk) {

@@ -46,15 +46,21 @@ func TestEachLineBelongsToHadoopsSplitWhereverChunksEnd(t *testing.T) {
 		for start := range int64(len(text)) {
 			for end := start + 1; end <= int64(len(text)); end++ {
 				want := slices.DeleteFunc(slices.Clone(all), func(l line) bool { return l.offset > end || start > 0 && l.offset <= start })
-				for _, chunkSize := range []int{1, 2, 3, 5, 100} {
+				for _, sizes := range [][2]int{{1, 0}, {2, 0}, {3, 0}, {5, 0}, {100, 0}, {5, 16}, {100, 3}, {100, 16}} {
 					var got []line
-					s := lineScanner{piece: Piece{Start: start, End: end}, start: start, skip: start > 0, joined: spare[:0]}
+					chunkSize := sizes[0]
+					s := lineScanner{piece: Piece{Start: start, End: end}, batch: sizes[1], start: start, skip: start > 0, joined: spare[:0]}
 					s.yield = func(offset int64, text []byte) bool {
-						got = append(got, line{offset, string(text)})
+						if s.batch == 0 && slices.Contains(text, '\n') {
+							t.Fatalf("%q is not one line", text)
+						}
+						for one := range strings.SplitSeq(string(text), "\n") {
+							got, offset = append(got, line{offset, one}), offset+int64(len(one))+1
+						}
 						return true
 					}
 					if err := s.scan(&textChunks{text, int(start), chunkSize}); err != nil || !slices.Equal(got, want) {
-						t.Fatalf("%q from %d to %d in chunks of %d: %v, %v; want %v", text, start, end, chunkSize, got, err, want)
+						t.Fatalf("%q from %d to %d in chunks and batches of %d: %v, %v; want %v", text, start, end, sizes, got, err, want)
 					}
 				}
 			}
