@@ -35,6 +35,7 @@ type Reader struct {
 	// The last file stays open, since a sample takes many pieces of each.
 	file   File
 	opened vfs.Input
+	head   head
 }
 
 func (r *Reader) open(file File) (err error) {
@@ -70,9 +71,10 @@ func (r *Reader) read(file File, want direct.Range, consume func(direct.Chunks) 
 	if file.Compressed() {
 		want, buffer = direct.Range{End: file.Size}, buffer[:direct.RoundDown(len(buffer)/2)]
 	}
+	first := r.head.take(&want)
 	ahead, stop := r.opened.Scan(want, r.Queue, buffer)
 	defer stop()
-	var chunks direct.Chunks = &stored{ahead, file, r.Advance}
+	var chunks direct.Chunks = &stored{first, ahead, file, r.Advance}
 	if file.Compressed() {
 		plain := unpack(file, chunks, r.Buffer[len(buffer):], r.MaxWindow)
 		defer plain.stop()
@@ -83,12 +85,18 @@ func (r *Reader) read(file File, want direct.Range, consume func(direct.Chunks) 
 
 // stored yields a file's bytes as they are on disk.
 type stored struct {
+	first   []byte
 	chunks  direct.Chunks
 	file    File
 	advance func(n int)
 }
 
 func (s *stored) Next() ([]byte, error) {
+	if first := s.first; first != nil {
+		s.first = nil
+		s.advance(len(first))
+		return first, nil
+	}
 	chunk, err := s.chunks.Next()
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, dag.Permanent(fmt.Errorf("input %s has become shorter than %d bytes; do not change it while the job runs",
