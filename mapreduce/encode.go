@@ -48,8 +48,11 @@ func addStages(plan *protocol.Plan, graph dag.Graph) {
 		for _, edge := range stage.Inputs {
 			encoded.Inputs = append(encoded.Inputs, &protocol.Plan_Edge{From: int32(edge.From), Kind: string(edge.Kind)})
 		}
-		for _, nodes := range stage.Near {
+		for task, nodes := range stage.Near {
 			holders := new(protocol.Plan_Holders)
+			if task < len(stage.Blocks) {
+				holders.Block = stage.Blocks[task]
+			}
 			for _, node := range nodes {
 				if _, known := numbers[node]; !known {
 					numbers[node], plan.Nodes = int32(len(plan.Nodes)), append(plan.Nodes, node)

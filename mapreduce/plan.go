@@ -48,11 +48,12 @@ type planner struct {
 	sources  []int // the stages that read the input
 	reuse
 
-	survey      *survey
-	replanning  bool // for a cluster, from the survey alone
-	listed      int  // how many of the survey's listings have been used
-	splitByFile bool
-	window      int // of an output on a cluster
+	survey       *survey
+	replanning   bool // for a cluster, from the survey alone
+	listed       int  // how many of the survey's listings have been used
+	splitByFile  bool
+	severalDisks bool // on some node of the cluster
+	window       int  // of an output on a cluster
 
 	// What has been set aside of the Go heap.
 	heapOnce, heapPerTask, heapPerReader int64

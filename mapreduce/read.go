@@ -1,6 +1,7 @@
 package mapreduce
 
 import (
+	"bytes"
 	"fmt"
 	"sync/atomic"
 
@@ -33,6 +34,24 @@ func ReadLines[Line string | []byte](paths ...string) Dataset[int64, Line] {
 						text(offset, strings.Copy(line))
 					}
 					return offset-piece.Start < quota && !a.stop.Load()
+				})
+			})
+		}}, err
+	})
+}
+
+// ReadLineBatches is [ReadLines] for a function that is faster on many lines at
+// once. Each value is one or more whole lines of one file, with an LF between them.
+func ReadLineBatches(paths ...string) Dataset[int64, []byte] {
+	const batch = 32 << 10 // stays in the first-level cache
+	return newDataset(func(p *planner, d demand) (pipeline[int64, []byte], error) {
+		src, err := p.files(paths, d)
+		return pipeline[int64, []byte]{src.stage, func(a *attempt, emit func(int64, []byte)) {
+			src.read(a, func(r *input.Reader, piece input.Piece, quota int64) error {
+				return r.LineBatches(piece, batch, func(offset int64, lines []byte) bool {
+					a.InputRecords += int64(1 + bytes.Count(lines, []byte{'\n'}))
+					emit(offset, lines)
+					return offset+int64(len(lines))-piece.Start < quota && !a.stop.Load()
 				})
 			})
 		}}, err
@@ -124,7 +143,8 @@ func (p *planner) files(paths []string, d demand) (src fileSource, err error) {
 		return src, err
 	}
 	src.splits = listing.Splits
-	src.Stage, src.filePrefix = dag.Stage{Name: mapStage, Tasks: len(src.splits), Near: p.near(src.splits)}, "part-m-"
+	src.Stage, src.filePrefix = dag.Stage{Name: mapStage, Tasks: len(src.splits)}, "part-m-"
+	src.Near, src.Blocks = p.near(src.splits)
 	src.memory = func(env task.Env) int { return readAhead(env.MaxRecord) + direct.RoundUp(env.MaxRecord) }
 	return src, nil
 }
@@ -135,17 +155,25 @@ func readAhead(maxRecord int) int { return direct.RoundDown(min(2*maxRecord, 8<<
 // read calls readPiece for each piece of the attempt's input. That may stop
 // after quota bytes.
 func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece input.Piece, quota int64) error) {
-	buffer := a.Arena.Take(readAhead(a.MaxRecord))
-	split, quota, expect := input.Split(nil), int64(1<<62), int64(0)
+	split, quota, expect, ahead := input.Split(nil), int64(1<<62), int64(0), 1<<20
 	if a.samples == 0 {
+		// Memory is dear to touch first, so a short split goes through a short buffer.
 		split = src.splits[a.Attempt.Task]
+		ahead = max(ahead, int(direct.RoundUp(split.Size()/8)))
 	} else {
 		for _, s := range input.Cut(src.files, max(src.bytes/int64(a.samples), glimpse)) {
 			split = append(split, s[:min(len(s), 1)]...)
 		}
 		// Compressed files are only glimpsed at their starts, and so for longer.
 		quota = glimpse * int64(max(a.samples/max(len(split), 1), 1))
-		buffer, expect = buffer[:2*glimpse], 2*quota
+		if expect = 2 * quota; src.compressed {
+			ahead = 2 * glimpse
+		}
+	}
+	buffer := a.Arena.Take(min(ahead, readAhead(a.MaxRecord)))
+	var heads []byte
+	if half := direct.RoundDown(len(buffer) / 2); a.samples > 0 && !src.compressed {
+		buffer, heads = buffer[:half], buffer[half:]
 	}
 
 	var read atomic.Int64
@@ -155,8 +183,7 @@ func (src *fileSource) read(a *attempt, readPiece func(r *input.Reader, piece in
 		Context: a.ctx, Queue: a.Queue, Buffer: buffer, Spare: a.Arena.Take(a.MaxRecord), MaxWindow: src.maxWindow, Expect: expect,
 		Advance: func(n int) { a.Progress.Set(float64(read.Add(int64(n))) / float64(a.InputBytes)) },
 	}
-	defer r.Close()
-	for _, piece := range split {
+	for r, piece := range r.Each(split, heads) {
 		if a.stop.Load() {
 			break
 		}

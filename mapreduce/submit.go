@@ -98,6 +98,7 @@ func (s *submission) fit(first *planner, nodes []*protocol.Node) (err error) {
 		return err
 	}
 	s.planner = &planner{ctx: first.ctx, options: options, budget: s.containers.Whole, survey: first.survey, replanning: true}
+	s.severalDisks = slices.ContainsFunc(nodes, func(n *protocol.Node) bool { return n.Disks > 1 })
 	if err := s.job.planWith(s.planner); err != nil {
 		return err
 	}

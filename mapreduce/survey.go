@@ -60,7 +60,7 @@ func (p *planner) split(listing *input.Listing, bytes int64, d demand) error {
 	}
 	listing.Splits = cut(listing.Files, size)
 	if p.replanning && p.options.Maps == 0 && p.options.SplitSize == 0 {
-		var locator input.Locator
+		locator := input.Locator{SeveralDisks: p.severalDisks}
 		var parts []input.Split
 		for _, split := range listing.Splits {
 			parts = append(parts, locator.Divide(split, max(leastSplit, size/32))...)
@@ -70,18 +70,21 @@ func (p *planner) split(listing *input.Listing, bytes int64, d demand) error {
 	return nil
 }
 
-// near returns, for a cluster's master, the nodes that hold each split.
-func (p *planner) near(splits []input.Split) (nodes [][]string) {
+// near returns, for a cluster's master, the nodes that hold each split, and its
+// main block if that may be on any of several disks.
+func (p *planner) near(splits []input.Split) (nodes [][]string, blocks []uint64) {
 	if p.replanning && !p.survey.final {
 		var locator input.Locator
 		for _, split := range splits {
 			if len(split) > 0 && p.survey.numberOf(split[0].Path.FS) > 0 {
 				split = nil // no node is near
 			}
-			nodes = append(nodes, locator.Holders(split))
+			if nodes = append(nodes, locator.Holders(split)); p.severalDisks {
+				blocks = append(blocks, uint64(locator.MainBlock(split)))
+			}
 		}
 	}
-	return nodes
+	return nodes, blocks
 }
 
 // output makes dir the job's output.

@@ -3,6 +3,7 @@ package datanode
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -61,6 +62,13 @@ func (ds *diskSet) choose(id block.ID, least, size int64) (*volume, error) {
 	}
 	best.writers.Add(1)
 	return best, nil
+}
+
+// DiskOf numbers the disk that was chosen for a block, from zero, so that those who
+// read many can keep all disks at work. It is zero too if the block is not here.
+func (d *DataNode) DiskOf(id block.ID) int {
+	_, home := d.replicas.disks.find(id)
+	return max(slices.Index(d.replicas.disks.all(), home), 0)
 }
 
 func (ds *diskSet) occupied(v *volume, id block.ID) bool {

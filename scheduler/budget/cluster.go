@@ -22,6 +22,10 @@ const (
 	leastForUserCode = 128 << 20
 )
 
+// OfferedCores is what a node offers unless it is told: its cores, or one for each
+// disk if that is more. A task uses one disk at a time, so each needs its two.
+func OfferedCores(cores float64, disks int) float64 { return max(cores, float64(disks), 1) }
+
 // A Wish is what a job asks of a cluster's nodes. What is zero is chosen.
 type Wish struct {
 	NodeMemory      int64 // the most that it takes of each

@@ -125,7 +125,7 @@ func (j *Job) chooseUrgent(s *stage, w *worker) (int, bool) {
 func (*Job) chooseNear(s *stage, w *worker) (task int, ok bool) {
 	switch q := &s.queue; {
 	case q.backlog(w.node) > 0:
-		task = q.best(w.node)
+		task = q.best(w.node, s.shelvings[w.node])
 	case q.length > 0 && q.near == nil:
 		task = q.first()
 	default:
@@ -148,7 +148,7 @@ func (j *Job) chooseFar(s *stage, w *worker) (int, bool) {
 	most := 0
 	for _, n := range j.racks[w.node.Rack] {
 		if backlog := q.backlog(n); backlog > most {
-			task, most = q.best(n), backlog
+			task, most = q.best(n, s.shelvings[n]), backlog
 		}
 	}
 	w.far = true

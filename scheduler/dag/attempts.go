@@ -12,6 +12,7 @@ type attempt struct {
 	depot    *depot   // nil if its output cannot be lost
 	twin     *attempt // the other attempt at its task
 	locality Locality
+	readers  *uint16 // of its input's disk, if that is known
 
 	void        bool  // it no longer stands for its task
 	stopping    bool  // it was canceled, and its worker is expected to answer
@@ -38,7 +39,7 @@ func (j *Job) run(s *stage, index int, w *worker) {
 	a := &attempt{
 		Placed: Placed{Attempt: Attempt{s.index, index, int(t.attempts)}, Node: w.node.ID},
 		stage:  s, worker: w, locality: j.locality(s.queue.holders(index), w.node),
-		began: j.now, advanced: j.now,
+		readers: s.shelvings[w.node].enter(index), began: j.now, advanced: j.now,
 	}
 	t.attempts++
 	if len(s.readers) > 0 || s.fragile {

@@ -42,6 +42,8 @@ type Stage struct {
 
 	// Near lists, by task, the nodes that hold its input. It may be empty.
 	Near [][]string `json:"near,omitempty"`
+	// Blocks names, by task, the block that has the most of it. It may be empty.
+	Blocks []uint64 `json:"blocks,omitempty"`
 }
 
 // Sources lists the stages that s reads by edges of one kind, each once.

@@ -101,6 +101,9 @@ func (j *Job) vacate(w *worker, settle func(*attempt)) {
 	w.attempt = nil
 	w.node.busy--
 	j.busy--
+	if a.readers != nil {
+		*a.readers--
+	}
 	if a.stopping {
 		j.stopping--
 	}

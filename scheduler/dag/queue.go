@@ -89,14 +89,19 @@ func (q *queue) backlog(n *node) int {
 	return q.backlogs[n.holder].length
 }
 
-// best returns a task of a node that has a backlog. Of the first few it takes the
-// one whose other holders have the most to do. So all nodes run out of local work
-// together, and few tasks are left to run elsewhere.
-func (q *queue) best(n *node) (task int) {
-	const choices = 16
+// best returns a task of a node that has a backlog. Of the first few it takes one
+// whose disk has the fewest readers, and of those the one whose other holders have
+// the most to do. So all nodes run out of local work together, and few tasks are
+// left to run elsewhere.
+func (q *queue) best(n *node, disks *shelving) (task int) {
+	const few, amongDisks = 16, 64
+	choices := few
+	if disks != nil {
+		choices = amongDisks
+	}
 	b := &q.backlogs[n.holder]
-	var front [choices]int32
-	found, passed, most := 0, 0, -1
+	var front [amongDisks]int32
+	found, passed, most, fewest := 0, 0, -1, math.MaxInt
 	for ; passed < len(b.tasks) && found < choices; passed++ {
 		candidate := b.tasks[passed]
 		if !q.queued[candidate] {
@@ -104,14 +109,18 @@ func (q *queue) best(n *node) (task int) {
 		}
 		front[found] = candidate
 		found++
+		crowd := disks.crowd(candidate)
+		if crowd > fewest {
+			continue
+		}
 		elsewhere := math.MaxInt
 		for _, holder := range q.near[candidate] {
 			if int(holder) != n.holder {
 				elsewhere = min(elsewhere, q.backlogs[holder].length)
 			}
 		}
-		if elsewhere > most {
-			task, most = int(candidate), elsewhere
+		if crowd < fewest || elsewhere > most {
+			task, most, fewest = int(candidate), elsewhere, crowd
 		}
 	}
 	b.tasks = b.tasks[passed-found:]

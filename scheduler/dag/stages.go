@@ -28,6 +28,8 @@ type stage struct {
 	running int // tasks
 	held    int // tasks whose output exists
 
+	shelvings map[*node]*shelving
+
 	depots  []*depot
 	version int // of its view
 

@@ -28,10 +28,10 @@ func ResourceManager(options manager.Options) namenode.Companion {
 }
 
 // NodeManager returns one that uses a DataNode's disks, and so must stop before
-// that does. It fills in the options' NameNodes, Scratch, Blocks and Meter.
+// that does. It fills in the options' NameNodes, Scratch, Blocks, Disks, DiskOf and Meter.
 func NodeManager(d *datanode.DataNode, options node.Options) (*node.Manager, error) {
 	options.NameNodes, options.Scratch, options.Blocks = d.NameNodes(), scratch{d.Scratch()}, d.Local()
-	options.Meter = d.Meter()
+	options.Disks, options.DiskOf, options.Meter = len(d.Disks()), d.DiskOf, d.Meter()
 	return node.New(options)
 }
 

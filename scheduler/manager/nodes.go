@@ -88,7 +88,7 @@ func (m *Manager) hello(id string, h *protocol.Hello, s *session) *node {
 func (m *Manager) addNode(id string, said *protocol.Node) *node {
 	n := &node{ownIncarnation: said.Incarnation, containers: map[string]*container{}, Node: &protocol.Node{
 		Id: id, Incarnation: said.Incarnation, Rack: said.Rack, ShuffleAddress: said.ShuffleAddress, Capacity: said.Capacity,
-		Build: said.Build, OnlyUser: said.OnlyUser, Pid: said.Pid,
+		Build: said.Build, OnlyUser: said.OnlyUser, Pid: said.Pid, Disks: said.Disks,
 	}}
 	if lost, ok := m.lost[id]; ok && lost == said.Incarnation {
 		m.versions++

@@ -15,6 +15,9 @@ const (
 	// Reports of finished stages keep this far apart, and any report a microsecond
 	// for each byte of the last, which bounds their share of the loop's time.
 	reportGap = 20 * time.Millisecond
+
+	// maxReleases keeps a demand well within a call's size. The rest go with the next.
+	maxReleases = 4096
 )
 
 // asking is the master's side of its talk with the ResourceManager.
@@ -55,7 +58,7 @@ func (m *master) receive(grant *protocol.Grant) {
 		if !w.granted && !w.gone && m.nodes[c.Node] != nil {
 			w.granted = true
 			if m.job.AddWorker(c.Id, c.Node); w.link != nil {
-				m.job.Ready(c.Id)
+				m.ready(w)
 			}
 		}
 		m.job.Reclaim(c.Id, c.Reclaimed)
@@ -99,7 +102,7 @@ func (m *master) ask(now time.Duration) {
 		demand.Near[node] = int32(tasks)
 	}
 	for _, c := range m.grant.Workers {
-		if m.workers[c.Id].gone {
+		if m.workers[c.Id].gone && len(demand.Release) < maxReleases {
 			demand.Release = append(demand.Release, c.Id)
 		}
 	}
@@ -107,7 +110,7 @@ func (m *master) ask(now time.Duration) {
 		demand.Report, _ = m.report(false) // only the last must fit
 		m.milestone, m.reported, m.quietUntil = false, now, now+reportGap+time.Duration(len(demand.Report))*time.Microsecond
 	}
-	m.inFlight, m.urgent, m.wanted = true, false, wants.Workers
+	m.inFlight, m.urgent, m.wanted = true, len(demand.Release) == maxReleases, wants.Workers
 	m.helpers.Go(func() {
 		if err := m.manager.Ask(m.ctx, demand); err != nil {
 			m.stop(fmt.Errorf("ask for containers: %w", err))

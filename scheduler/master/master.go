@@ -184,7 +184,7 @@ func (m *master) act(action dag.Action) {
 	case dag.Run:
 		m.assign(action)
 	case dag.Show:
-		m.workers[action.Worker].send(order{message: &protocol.WorkerOrder{Body: &protocol.WorkerOrder_View{View: m.view(action.Stage)}}})
+		m.show(action.Worker, action.Stage)
 	case dag.Cancel:
 		m.workers[action.Worker].send(order{message: &protocol.WorkerOrder{Body: &protocol.WorkerOrder_Cancel{Cancel: wireAttempt(action.Attempt)}}})
 	case dag.Release:

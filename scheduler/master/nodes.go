@@ -2,6 +2,7 @@ package master
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/sluice/sluice/scheduler/dag"
 	"github.com/sluice/sluice/scheduler/protocol"
@@ -15,6 +16,12 @@ type node struct {
 }
 
 func (m *master) setNodes(live []*protocol.Node) {
+	isNew := func(spec *protocol.Node) bool {
+		return m.nodes[spec.Id] == nil || m.nodes[spec.Id].Incarnation != spec.Incarnation
+	}
+	if len(live) == len(m.nodes) && !slices.ContainsFunc(live, isNew) {
+		return
+	}
 	before := m.nodes
 	m.nodes = make(map[string]*node, len(live))
 	nodes := make([]dag.Node, len(live))
@@ -54,15 +61,4 @@ func (n *node) hangUp() {
 		n.control.Close()
 		n.control = nil
 	}
-}
-
-func (m *master) view(stage int) *protocol.View {
-	depots, complete := m.job.View(stage)
-	view := &protocol.View{Stage: int32(stage), Complete: complete, Depots: make([]*protocol.Depot, len(depots))}
-	for i, d := range depots {
-		view.Depots[i] = &protocol.Depot{
-			Node: d.Node, Address: m.nodes[d.Node].ShuffleAddress, Stage: int32(stage), Generation: d.Generation, Tasks: int32(d.Tasks),
-		}
-	}
-	return view
 }

@@ -38,8 +38,7 @@ func (m *master) broadcast(stage int) []byte {
 	p := m.stages[stage].payloads
 	if p.encoded == nil {
 		assignment := &protocol.Assignment{Broadcasts: []*protocol.Broadcast{{Stage: int32(stage), Payloads: p.byTask}}}
-		p.encoded, _ = proto.Marshal(&protocol.WorkerOrder{Body: &protocol.WorkerOrder_Assignment{Assignment: assignment}}) // it holds no text
-		p.byTask = nil
+		p.encoded, p.byTask = encode(assignmentOrder(assignment)), nil
 	}
 	return p.encoded
 }

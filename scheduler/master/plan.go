@@ -16,6 +16,7 @@ type stage struct {
 	dag.Stage
 	shuffles, broadcasts []int // its inputs
 	payloads             *payloads
+	view                 *view // the last that was sent
 }
 
 // load reads the job's plan, which its user wrote and so may hold anything.

@@ -41,8 +41,16 @@ func (m *master) connect(l *link) {
 	w.link = l
 	m.usage.addCPU(l.ready, l.ready.CpuNanos)
 	if w.granted {
-		m.job.Ready(l.ready.Container)
+		m.ready(w)
 	}
+}
+
+func (m *master) ready(w *worker) {
+	for _, found := range w.ready.Disks {
+		m.job.SetDisks(w.ready.Container, int(found.Stage), found.Tasks, found.Disks)
+	}
+	w.ready.Disks = nil
+	m.job.Ready(w.ready.Container)
 }
 
 // speaker returns the worker of a link, or nil if that no longer matters.
@@ -84,7 +92,7 @@ func (w *worker) runs(a *protocol.Attempt) bool {
 func (m *master) assign(run dag.Run) {
 	w, s := m.workers[run.Worker], &m.stages[run.Stage]
 	assignment := &protocol.Assignment{Attempt: wireAttempt(run.Attempt), Generation: run.Generation}
-	o := order{message: &protocol.WorkerOrder{Body: &protocol.WorkerOrder_Assignment{Assignment: assignment}}}
+	o := order{message: assignmentOrder(assignment)}
 	writes := m.writesFile(run.Stage)
 	if writes {
 		assignment.Output = m.output.parts.Draft(run.Attempt).Name
@@ -93,7 +101,7 @@ func (m *master) assign(run dag.Run) {
 		m.control(m.nodes[run.Node]) // which tells at once if the node dies
 	}
 	for _, from := range s.shuffles {
-		assignment.Views = append(assignment.Views, m.view(from))
+		o.shared = append(o.shared, m.view(from).assigned)
 	}
 	w.broadcasts = slices.DeleteFunc(w.broadcasts, func(from int) bool {
 		finished := m.job.Listeners(from) == 0

@@ -24,6 +24,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/blockstore"
+	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/tcpstat"
@@ -63,6 +64,11 @@ type Options struct {
 	// Scratch takes the map output that does not stay in memory.
 	Scratch shuffle.Scratch
 	Blocks  blockstore.LocalNode
+
+	// Disks counts the node's disks, and DiskOf numbers the one that has a block.
+	// It may be nil.
+	Disks  int
+	DiskOf func(block.ID) int
 
 	// Meter counts the traffic of the map output. It may be nil.
 	Meter *tcpstat.Meter
@@ -126,7 +132,9 @@ func New(options Options) (*Manager, error) {
 		host: newHost(options), memory: newLedger(options.Memory), logs: logs.New(filepath.Join(options.Dir, "logs"), logLimits),
 		incarnation: newIncarnation(), epochs: map[string]*epoch{}, tenants: map[string]*tenant{}, news: make(chan struct{}, 1),
 	}
-	m.shuffle = exchange.NewServer(exchange.ServerOptions{Gate: options.Gate, Scratch: options.Scratch, Memory: m.memory, Meter: options.Meter, Logger: m.log})
+	m.shuffle = exchange.NewServer(exchange.ServerOptions{
+		Gate: options.Gate, Scratch: options.Scratch, Memory: m.memory, DiskOf: options.DiskOf, Meter: options.Meter, Logger: m.log,
+	})
 	return m, nil
 }
 

@@ -78,7 +78,7 @@ func (m *Manager) describe(shuffle net.Addr, localIP string) *protocol.Node {
 	node := &protocol.Node{
 		Id: m.options.Gate.Identity.Name, Incarnation: m.incarnation, Rack: m.options.Rack, Build: container.Build(),
 		Pid: int64(os.Getpid()), ShuffleAddress: net.JoinHostPort(cmp.Or(m.options.IP, bound), port),
-		Capacity: &protocol.Resources{Memory: m.options.Memory, Millicores: m.options.Millicores},
+		Capacity: &protocol.Resources{Memory: m.options.Memory, Millicores: m.options.Millicores}, Disks: int32(m.options.Disks),
 	}
 	if os.Geteuid() != 0 {
 		node.OnlyUser = m.ownUser

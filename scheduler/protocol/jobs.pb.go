@@ -297,7 +297,8 @@ type Node struct {
 	Build string `protobuf:"bytes,7,opt,name=build,proto3" json:"build,omitempty"`
 	// Whose code it runs: this user's alone or, if it is empty, anyone's.
 	OnlyUser      string `protobuf:"bytes,8,opt,name=only_user,json=onlyUser,proto3" json:"only_user,omitempty"`
-	Pid           int64  `protobuf:"varint,9,opt,name=pid,proto3" json:"pid,omitempty"` // of its daemon
+	Pid           int64  `protobuf:"varint,9,opt,name=pid,proto3" json:"pid,omitempty"`      // of its daemon
+	Disks         int32  `protobuf:"varint,10,opt,name=disks,proto3" json:"disks,omitempty"` // when it joined
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -391,6 +392,13 @@ func (x *Node) GetOnlyUser() string {
 func (x *Node) GetPid() int64 {
 	if x != nil {
 		return x.Pid
+	}
+	return 0
+}
+
+func (x *Node) GetDisks() int32 {
+	if x != nil {
+		return x.Disks
 	}
 	return 0
 }
@@ -1929,7 +1937,7 @@ const file_jobs_proto_rawDesc = "" +
 	"\x06memory\x18\x01 \x01(\x03R\x06memory\x12\x1e\n" +
 	"\n" +
 	"millicores\x18\x02 \x01(\x03R\n" +
-	"millicores\"\xaa\x02\n" +
+	"millicores\"\xc0\x02\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x04R\vincarnation\x12\x12\n" +
@@ -1939,7 +1947,9 @@ const file_jobs_proto_rawDesc = "" +
 	"\x04used\x18\x06 \x01(\v2\x1e.sluice.scheduler.v1.ResourcesR\x04used\x12\x14\n" +
 	"\x05build\x18\a \x01(\tR\x05build\x12\x1b\n" +
 	"\tonly_user\x18\b \x01(\tR\bonlyUser\x12\x10\n" +
-	"\x03pid\x18\t \x01(\x03R\x03pid\"{\n" +
+	"\x03pid\x18\t \x01(\x03R\x03pid\x12\x14\n" +
+	"\x05disks\x18\n" +
+	" \x01(\x05R\x05disks\"{\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x01R\x06weight\x122\n" +

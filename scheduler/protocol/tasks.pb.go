@@ -290,9 +290,10 @@ type Ready struct {
 	Node        string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
 	Incarnation uint64                 `protobuf:"varint,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	// Why it can run no task of this job, on any node. The job then fails.
-	Failure       string `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
-	Pid           int64  `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
-	CpuNanos      int64  `protobuf:"varint,6,opt,name=cpu_nanos,json=cpuNanos,proto3" json:"cpu_nanos,omitempty"` // of its process and that one's children so far
+	Failure       string   `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	Pid           int64    `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
+	CpuNanos      int64    `protobuf:"varint,6,opt,name=cpu_nanos,json=cpuNanos,proto3" json:"cpu_nanos,omitempty"` // of its process and that one's children so far
+	Disks         []*Disks `protobuf:"bytes,7,rep,name=disks,proto3" json:"disks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -369,6 +370,74 @@ func (x *Ready) GetCpuNanos() int64 {
 	return 0
 }
 
+func (x *Ready) GetDisks() []*Disks {
+	if x != nil {
+		return x.Disks
+	}
+	return nil
+}
+
+// Disks says which of a node's disks hold the input of a stage's tasks.
+type Disks struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Stage         int32                  `protobuf:"varint,1,opt,name=stage,proto3" json:"stage,omitempty"`
+	Tasks         []int32                `protobuf:"varint,2,rep,packed,name=tasks,proto3" json:"tasks,omitempty"`
+	Disks         []byte                 `protobuf:"bytes,3,opt,name=disks,proto3" json:"disks,omitempty"` // one for each of those
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Disks) Reset() {
+	*x = Disks{}
+	mi := &file_tasks_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Disks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Disks) ProtoMessage() {}
+
+func (x *Disks) ProtoReflect() protoreflect.Message {
+	mi := &file_tasks_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Disks.ProtoReflect.Descriptor instead.
+func (*Disks) Descriptor() ([]byte, []int) {
+	return file_tasks_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Disks) GetStage() int32 {
+	if x != nil {
+		return x.Stage
+	}
+	return 0
+}
+
+func (x *Disks) GetTasks() []int32 {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+func (x *Disks) GetDisks() []byte {
+	if x != nil {
+		return x.Disks
+	}
+	return nil
+}
+
 // Sent four times a second while an attempt runs.
 type TaskProgress struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -381,7 +450,7 @@ type TaskProgress struct {
 
 func (x *TaskProgress) Reset() {
 	*x = TaskProgress{}
-	mi := &file_tasks_proto_msgTypes[4]
+	mi := &file_tasks_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -393,7 +462,7 @@ func (x *TaskProgress) String() string {
 func (*TaskProgress) ProtoMessage() {}
 
 func (x *TaskProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[4]
+	mi := &file_tasks_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -406,7 +475,7 @@ func (x *TaskProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskProgress.ProtoReflect.Descriptor instead.
 func (*TaskProgress) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{4}
+	return file_tasks_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TaskProgress) GetAttempt() *Attempt {
@@ -447,7 +516,7 @@ type TaskEnd struct {
 
 func (x *TaskEnd) Reset() {
 	*x = TaskEnd{}
-	mi := &file_tasks_proto_msgTypes[5]
+	mi := &file_tasks_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +528,7 @@ func (x *TaskEnd) String() string {
 func (*TaskEnd) ProtoMessage() {}
 
 func (x *TaskEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[5]
+	mi := &file_tasks_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +541,7 @@ func (x *TaskEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskEnd.ProtoReflect.Descriptor instead.
 func (*TaskEnd) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{5}
+	return file_tasks_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TaskEnd) GetAttempt() *Attempt {
@@ -558,7 +627,7 @@ type TaskResult struct {
 
 func (x *TaskResult) Reset() {
 	*x = TaskResult{}
-	mi := &file_tasks_proto_msgTypes[6]
+	mi := &file_tasks_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +639,7 @@ func (x *TaskResult) String() string {
 func (*TaskResult) ProtoMessage() {}
 
 func (x *TaskResult) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[6]
+	mi := &file_tasks_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +652,7 @@ func (x *TaskResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskResult.ProtoReflect.Descriptor instead.
 func (*TaskResult) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{6}
+	return file_tasks_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TaskResult) GetInputRecords() int64 {
@@ -640,7 +709,7 @@ type TaskFailure struct {
 
 func (x *TaskFailure) Reset() {
 	*x = TaskFailure{}
-	mi := &file_tasks_proto_msgTypes[7]
+	mi := &file_tasks_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -652,7 +721,7 @@ func (x *TaskFailure) String() string {
 func (*TaskFailure) ProtoMessage() {}
 
 func (x *TaskFailure) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[7]
+	mi := &file_tasks_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -665,7 +734,7 @@ func (x *TaskFailure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskFailure.ProtoReflect.Descriptor instead.
 func (*TaskFailure) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{7}
+	return file_tasks_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TaskFailure) GetMessage() string {
@@ -706,7 +775,7 @@ type Traffic struct {
 
 func (x *Traffic) Reset() {
 	*x = Traffic{}
-	mi := &file_tasks_proto_msgTypes[8]
+	mi := &file_tasks_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +787,7 @@ func (x *Traffic) String() string {
 func (*Traffic) ProtoMessage() {}
 
 func (x *Traffic) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[8]
+	mi := &file_tasks_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +800,7 @@ func (x *Traffic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Traffic.ProtoReflect.Descriptor instead.
 func (*Traffic) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{8}
+	return file_tasks_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Traffic) GetRuns() int64 {
@@ -811,7 +880,7 @@ type WorkerOrder struct {
 
 func (x *WorkerOrder) Reset() {
 	*x = WorkerOrder{}
-	mi := &file_tasks_proto_msgTypes[9]
+	mi := &file_tasks_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +892,7 @@ func (x *WorkerOrder) String() string {
 func (*WorkerOrder) ProtoMessage() {}
 
 func (x *WorkerOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[9]
+	mi := &file_tasks_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +905,7 @@ func (x *WorkerOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerOrder.ProtoReflect.Descriptor instead.
 func (*WorkerOrder) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{9}
+	return file_tasks_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WorkerOrder) GetBody() isWorkerOrder_Body {
@@ -915,7 +984,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_tasks_proto_msgTypes[10]
+	mi := &file_tasks_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +996,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[10]
+	mi := &file_tasks_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1009,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{10}
+	return file_tasks_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Assignment) GetAttempt() *Attempt {
@@ -995,7 +1064,7 @@ type Broadcast struct {
 
 func (x *Broadcast) Reset() {
 	*x = Broadcast{}
-	mi := &file_tasks_proto_msgTypes[11]
+	mi := &file_tasks_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1076,7 @@ func (x *Broadcast) String() string {
 func (*Broadcast) ProtoMessage() {}
 
 func (x *Broadcast) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[11]
+	mi := &file_tasks_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1089,7 @@ func (x *Broadcast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Broadcast.ProtoReflect.Descriptor instead.
 func (*Broadcast) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{11}
+	return file_tasks_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Broadcast) GetStage() int32 {
@@ -1052,7 +1121,7 @@ type Depot struct {
 
 func (x *Depot) Reset() {
 	*x = Depot{}
-	mi := &file_tasks_proto_msgTypes[12]
+	mi := &file_tasks_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1064,7 +1133,7 @@ func (x *Depot) String() string {
 func (*Depot) ProtoMessage() {}
 
 func (x *Depot) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[12]
+	mi := &file_tasks_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1077,7 +1146,7 @@ func (x *Depot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Depot.ProtoReflect.Descriptor instead.
 func (*Depot) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{12}
+	return file_tasks_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Depot) GetNode() string {
@@ -1127,7 +1196,7 @@ type View struct {
 
 func (x *View) Reset() {
 	*x = View{}
-	mi := &file_tasks_proto_msgTypes[13]
+	mi := &file_tasks_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1208,7 @@ func (x *View) String() string {
 func (*View) ProtoMessage() {}
 
 func (x *View) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[13]
+	mi := &file_tasks_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1221,7 @@ func (x *View) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use View.ProtoReflect.Descriptor instead.
 func (*View) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{13}
+	return file_tasks_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *View) GetStage() int32 {
@@ -1186,7 +1255,7 @@ type Plan_Edge struct {
 
 func (x *Plan_Edge) Reset() {
 	*x = Plan_Edge{}
-	mi := &file_tasks_proto_msgTypes[14]
+	mi := &file_tasks_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1267,7 @@ func (x *Plan_Edge) String() string {
 func (*Plan_Edge) ProtoMessage() {}
 
 func (x *Plan_Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[14]
+	mi := &file_tasks_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1230,15 +1299,17 @@ func (x *Plan_Edge) GetKind() string {
 
 // The nodes that hold all of a task's input, or else the most of it.
 type Plan_Holders struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nodes         []int32                `protobuf:"varint,1,rep,packed,name=nodes,proto3" json:"nodes,omitempty"` // indexes into Plan.nodes
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Nodes []int32                `protobuf:"varint,1,rep,packed,name=nodes,proto3" json:"nodes,omitempty"` // indexes into Plan.nodes
+	// The block that has the most of it, or zero if no node has several disks.
+	Block         uint64 `protobuf:"varint,2,opt,name=block,proto3" json:"block,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Plan_Holders) Reset() {
 	*x = Plan_Holders{}
-	mi := &file_tasks_proto_msgTypes[15]
+	mi := &file_tasks_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1321,7 @@ func (x *Plan_Holders) String() string {
 func (*Plan_Holders) ProtoMessage() {}
 
 func (x *Plan_Holders) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[15]
+	mi := &file_tasks_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,6 +1344,13 @@ func (x *Plan_Holders) GetNodes() []int32 {
 	return nil
 }
 
+func (x *Plan_Holders) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
 type Plan_Stage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1285,7 +1363,7 @@ type Plan_Stage struct {
 
 func (x *Plan_Stage) Reset() {
 	*x = Plan_Stage{}
-	mi := &file_tasks_proto_msgTypes[16]
+	mi := &file_tasks_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1297,7 +1375,7 @@ func (x *Plan_Stage) String() string {
 func (*Plan_Stage) ProtoMessage() {}
 
 func (x *Plan_Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[16]
+	mi := &file_tasks_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1351,7 +1429,7 @@ type TaskResult_Counter struct {
 
 func (x *TaskResult_Counter) Reset() {
 	*x = TaskResult_Counter{}
-	mi := &file_tasks_proto_msgTypes[17]
+	mi := &file_tasks_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1363,7 +1441,7 @@ func (x *TaskResult_Counter) String() string {
 func (*TaskResult_Counter) ProtoMessage() {}
 
 func (x *TaskResult_Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_tasks_proto_msgTypes[17]
+	mi := &file_tasks_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1376,7 +1454,7 @@ func (x *TaskResult_Counter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskResult_Counter.ProtoReflect.Descriptor instead.
 func (*TaskResult_Counter) Descriptor() ([]byte, []int) {
-	return file_tasks_proto_rawDescGZIP(), []int{6, 0}
+	return file_tasks_proto_rawDescGZIP(), []int{7, 0}
 }
 
 func (x *TaskResult_Counter) GetName() []byte {
@@ -1397,7 +1475,7 @@ var File_tasks_proto protoreflect.FileDescriptor
 
 const file_tasks_proto_rawDesc = "" +
 	"\n" +
-	"\vtasks.proto\x12\x13sluice.scheduler.v1\"\x88\x04\n" +
+	"\vtasks.proto\x12\x13sluice.scheduler.v1\"\x9e\x04\n" +
 	"\x04Plan\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x127\n" +
 	"\x06stages\x18\x02 \x03(\v2\x1f.sluice.scheduler.v1.Plan.StageR\x06stages\x12\x14\n" +
@@ -1410,9 +1488,10 @@ const file_tasks_proto_rawDesc = "" +
 	"\x06recipe\x18\b \x01(\fR\x06recipe\x1a.\n" +
 	"\x04Edge\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x05R\x04from\x12\x12\n" +
-	"\x04kind\x18\x02 \x01(\tR\x04kind\x1a\x1f\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x1a5\n" +
 	"\aHolders\x12\x14\n" +
-	"\x05nodes\x18\x01 \x03(\x05R\x05nodes\x1a\xa0\x01\n" +
+	"\x05nodes\x18\x01 \x03(\x05R\x05nodes\x12\x14\n" +
+	"\x05block\x18\x02 \x01(\x04R\x05block\x1a\xa0\x01\n" +
 	"\x05Stage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05tasks\x18\x02 \x01(\x05R\x05tasks\x126\n" +
@@ -1426,14 +1505,19 @@ const file_tasks_proto_rawDesc = "" +
 	"\x05ready\x18\x01 \x01(\v2\x1a.sluice.scheduler.v1.ReadyH\x00R\x05ready\x12?\n" +
 	"\bprogress\x18\x02 \x01(\v2!.sluice.scheduler.v1.TaskProgressH\x00R\bprogress\x120\n" +
 	"\x03end\x18\x03 \x01(\v2\x1c.sluice.scheduler.v1.TaskEndH\x00R\x03endB\x06\n" +
-	"\x04body\"\xa4\x01\n" +
+	"\x04body\"\xd6\x01\n" +
 	"\x05Ready\x12\x1c\n" +
 	"\tcontainer\x18\x01 \x01(\tR\tcontainer\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\x04R\vincarnation\x12\x18\n" +
 	"\afailure\x18\x04 \x01(\tR\afailure\x12\x10\n" +
 	"\x03pid\x18\x05 \x01(\x03R\x03pid\x12\x1b\n" +
-	"\tcpu_nanos\x18\x06 \x01(\x03R\bcpuNanos\"z\n" +
+	"\tcpu_nanos\x18\x06 \x01(\x03R\bcpuNanos\x120\n" +
+	"\x05disks\x18\a \x03(\v2\x1a.sluice.scheduler.v1.DisksR\x05disks\"I\n" +
+	"\x05Disks\x12\x14\n" +
+	"\x05stage\x18\x01 \x01(\x05R\x05stage\x12\x14\n" +
+	"\x05tasks\x18\x02 \x03(\x05R\x05tasks\x12\x14\n" +
+	"\x05disks\x18\x03 \x01(\fR\x05disks\"z\n" +
 	"\fTaskProgress\x126\n" +
 	"\aattempt\x18\x01 \x01(\v2\x1c.sluice.scheduler.v1.AttemptR\aattempt\x12\x1a\n" +
 	"\bfraction\x18\x02 \x01(\x01R\bfraction\x12\x16\n" +
@@ -1522,55 +1606,57 @@ func file_tasks_proto_rawDescGZIP() []byte {
 	return file_tasks_proto_rawDescData
 }
 
-var file_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_tasks_proto_goTypes = []any{
 	(*Plan)(nil),               // 0: sluice.scheduler.v1.Plan
 	(*Attempt)(nil),            // 1: sluice.scheduler.v1.Attempt
 	(*WorkerEvent)(nil),        // 2: sluice.scheduler.v1.WorkerEvent
 	(*Ready)(nil),              // 3: sluice.scheduler.v1.Ready
-	(*TaskProgress)(nil),       // 4: sluice.scheduler.v1.TaskProgress
-	(*TaskEnd)(nil),            // 5: sluice.scheduler.v1.TaskEnd
-	(*TaskResult)(nil),         // 6: sluice.scheduler.v1.TaskResult
-	(*TaskFailure)(nil),        // 7: sluice.scheduler.v1.TaskFailure
-	(*Traffic)(nil),            // 8: sluice.scheduler.v1.Traffic
-	(*WorkerOrder)(nil),        // 9: sluice.scheduler.v1.WorkerOrder
-	(*Assignment)(nil),         // 10: sluice.scheduler.v1.Assignment
-	(*Broadcast)(nil),          // 11: sluice.scheduler.v1.Broadcast
-	(*Depot)(nil),              // 12: sluice.scheduler.v1.Depot
-	(*View)(nil),               // 13: sluice.scheduler.v1.View
-	(*Plan_Edge)(nil),          // 14: sluice.scheduler.v1.Plan.Edge
-	(*Plan_Holders)(nil),       // 15: sluice.scheduler.v1.Plan.Holders
-	(*Plan_Stage)(nil),         // 16: sluice.scheduler.v1.Plan.Stage
-	(*TaskResult_Counter)(nil), // 17: sluice.scheduler.v1.TaskResult.Counter
+	(*Disks)(nil),              // 4: sluice.scheduler.v1.Disks
+	(*TaskProgress)(nil),       // 5: sluice.scheduler.v1.TaskProgress
+	(*TaskEnd)(nil),            // 6: sluice.scheduler.v1.TaskEnd
+	(*TaskResult)(nil),         // 7: sluice.scheduler.v1.TaskResult
+	(*TaskFailure)(nil),        // 8: sluice.scheduler.v1.TaskFailure
+	(*Traffic)(nil),            // 9: sluice.scheduler.v1.Traffic
+	(*WorkerOrder)(nil),        // 10: sluice.scheduler.v1.WorkerOrder
+	(*Assignment)(nil),         // 11: sluice.scheduler.v1.Assignment
+	(*Broadcast)(nil),          // 12: sluice.scheduler.v1.Broadcast
+	(*Depot)(nil),              // 13: sluice.scheduler.v1.Depot
+	(*View)(nil),               // 14: sluice.scheduler.v1.View
+	(*Plan_Edge)(nil),          // 15: sluice.scheduler.v1.Plan.Edge
+	(*Plan_Holders)(nil),       // 16: sluice.scheduler.v1.Plan.Holders
+	(*Plan_Stage)(nil),         // 17: sluice.scheduler.v1.Plan.Stage
+	(*TaskResult_Counter)(nil), // 18: sluice.scheduler.v1.TaskResult.Counter
 }
 var file_tasks_proto_depIdxs = []int32{
-	16, // 0: sluice.scheduler.v1.Plan.stages:type_name -> sluice.scheduler.v1.Plan.Stage
+	17, // 0: sluice.scheduler.v1.Plan.stages:type_name -> sluice.scheduler.v1.Plan.Stage
 	3,  // 1: sluice.scheduler.v1.WorkerEvent.ready:type_name -> sluice.scheduler.v1.Ready
-	4,  // 2: sluice.scheduler.v1.WorkerEvent.progress:type_name -> sluice.scheduler.v1.TaskProgress
-	5,  // 3: sluice.scheduler.v1.WorkerEvent.end:type_name -> sluice.scheduler.v1.TaskEnd
-	1,  // 4: sluice.scheduler.v1.TaskProgress.attempt:type_name -> sluice.scheduler.v1.Attempt
-	1,  // 5: sluice.scheduler.v1.TaskEnd.attempt:type_name -> sluice.scheduler.v1.Attempt
-	6,  // 6: sluice.scheduler.v1.TaskEnd.result:type_name -> sluice.scheduler.v1.TaskResult
-	7,  // 7: sluice.scheduler.v1.TaskEnd.failure:type_name -> sluice.scheduler.v1.TaskFailure
-	8,  // 8: sluice.scheduler.v1.TaskEnd.traffic:type_name -> sluice.scheduler.v1.Traffic
-	17, // 9: sluice.scheduler.v1.TaskResult.counters:type_name -> sluice.scheduler.v1.TaskResult.Counter
-	12, // 10: sluice.scheduler.v1.TaskFailure.lost:type_name -> sluice.scheduler.v1.Depot
-	10, // 11: sluice.scheduler.v1.WorkerOrder.assignment:type_name -> sluice.scheduler.v1.Assignment
-	13, // 12: sluice.scheduler.v1.WorkerOrder.view:type_name -> sluice.scheduler.v1.View
-	1,  // 13: sluice.scheduler.v1.WorkerOrder.cancel:type_name -> sluice.scheduler.v1.Attempt
-	1,  // 14: sluice.scheduler.v1.Assignment.attempt:type_name -> sluice.scheduler.v1.Attempt
-	13, // 15: sluice.scheduler.v1.Assignment.views:type_name -> sluice.scheduler.v1.View
-	11, // 16: sluice.scheduler.v1.Assignment.broadcasts:type_name -> sluice.scheduler.v1.Broadcast
-	12, // 17: sluice.scheduler.v1.View.depots:type_name -> sluice.scheduler.v1.Depot
-	14, // 18: sluice.scheduler.v1.Plan.Stage.inputs:type_name -> sluice.scheduler.v1.Plan.Edge
-	15, // 19: sluice.scheduler.v1.Plan.Stage.near:type_name -> sluice.scheduler.v1.Plan.Holders
-	2,  // 20: sluice.scheduler.v1.Master.Work:input_type -> sluice.scheduler.v1.WorkerEvent
-	9,  // 21: sluice.scheduler.v1.Master.Work:output_type -> sluice.scheduler.v1.WorkerOrder
-	21, // [21:22] is the sub-list for method output_type
-	20, // [20:21] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	5,  // 2: sluice.scheduler.v1.WorkerEvent.progress:type_name -> sluice.scheduler.v1.TaskProgress
+	6,  // 3: sluice.scheduler.v1.WorkerEvent.end:type_name -> sluice.scheduler.v1.TaskEnd
+	4,  // 4: sluice.scheduler.v1.Ready.disks:type_name -> sluice.scheduler.v1.Disks
+	1,  // 5: sluice.scheduler.v1.TaskProgress.attempt:type_name -> sluice.scheduler.v1.Attempt
+	1,  // 6: sluice.scheduler.v1.TaskEnd.attempt:type_name -> sluice.scheduler.v1.Attempt
+	7,  // 7: sluice.scheduler.v1.TaskEnd.result:type_name -> sluice.scheduler.v1.TaskResult
+	8,  // 8: sluice.scheduler.v1.TaskEnd.failure:type_name -> sluice.scheduler.v1.TaskFailure
+	9,  // 9: sluice.scheduler.v1.TaskEnd.traffic:type_name -> sluice.scheduler.v1.Traffic
+	18, // 10: sluice.scheduler.v1.TaskResult.counters:type_name -> sluice.scheduler.v1.TaskResult.Counter
+	13, // 11: sluice.scheduler.v1.TaskFailure.lost:type_name -> sluice.scheduler.v1.Depot
+	11, // 12: sluice.scheduler.v1.WorkerOrder.assignment:type_name -> sluice.scheduler.v1.Assignment
+	14, // 13: sluice.scheduler.v1.WorkerOrder.view:type_name -> sluice.scheduler.v1.View
+	1,  // 14: sluice.scheduler.v1.WorkerOrder.cancel:type_name -> sluice.scheduler.v1.Attempt
+	1,  // 15: sluice.scheduler.v1.Assignment.attempt:type_name -> sluice.scheduler.v1.Attempt
+	14, // 16: sluice.scheduler.v1.Assignment.views:type_name -> sluice.scheduler.v1.View
+	12, // 17: sluice.scheduler.v1.Assignment.broadcasts:type_name -> sluice.scheduler.v1.Broadcast
+	13, // 18: sluice.scheduler.v1.View.depots:type_name -> sluice.scheduler.v1.Depot
+	15, // 19: sluice.scheduler.v1.Plan.Stage.inputs:type_name -> sluice.scheduler.v1.Plan.Edge
+	16, // 20: sluice.scheduler.v1.Plan.Stage.near:type_name -> sluice.scheduler.v1.Plan.Holders
+	2,  // 21: sluice.scheduler.v1.Master.Work:input_type -> sluice.scheduler.v1.WorkerEvent
+	10, // 22: sluice.scheduler.v1.Master.Work:output_type -> sluice.scheduler.v1.WorkerOrder
+	22, // [22:23] is the sub-list for method output_type
+	21, // [21:22] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_tasks_proto_init() }
@@ -1583,11 +1669,11 @@ func file_tasks_proto_init() {
 		(*WorkerEvent_Progress)(nil),
 		(*WorkerEvent_End)(nil),
 	}
-	file_tasks_proto_msgTypes[5].OneofWrappers = []any{
+	file_tasks_proto_msgTypes[6].OneofWrappers = []any{
 		(*TaskEnd_Result)(nil),
 		(*TaskEnd_Failure)(nil),
 	}
-	file_tasks_proto_msgTypes[9].OneofWrappers = []any{
+	file_tasks_proto_msgTypes[10].OneofWrappers = []any{
 		(*WorkerOrder_Assignment)(nil),
 		(*WorkerOrder_View)(nil),
 		(*WorkerOrder_Cancel)(nil),
@@ -1598,7 +1684,7 @@ func file_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tasks_proto_rawDesc), len(file_tasks_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

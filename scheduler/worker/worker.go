@@ -94,6 +94,7 @@ func Run(ctx context.Context, env *container.Env, build Builder) error {
 	} else {
 		defer w.memory.Free()
 		defer w.exchange.Close()
+		ready.Disks = w.disks(ctx)
 	}
 	if w.master, err = protocol.NewMasterClient(conn).Work(ctx); err != nil {
 		return fmt.Errorf("reach the job's master at %s: %w", env.MasterAddress, err)

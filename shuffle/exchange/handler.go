@@ -127,6 +127,11 @@ func (c *handler) parse(op kind, b *body) func(context.Context) error {
 	case opOrders:
 		orders := b.orders()
 		return func(context.Context) error { return c.reply(newMessage(replyOK), s.obey(orders)) }
+	case opDisks:
+		blocks := b.blocks()
+		return func(context.Context) error {
+			return c.reply(append(newMessage(replyOK), c.server.disks(blocks)...), nil)
+		}
 	}
 	return nil
 }

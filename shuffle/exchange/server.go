@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/seats"
 	"github.com/sluice/sluice/net/tcpstat"
@@ -40,6 +41,9 @@ type ServerOptions struct {
 	// If it has For(job, user string) shuffle.Scratch, each epoch uses what that returns.
 	Scratch shuffle.Scratch
 	Memory  Memory
+
+	// DiskOf numbers the disk that has a block. Nil means that there is only one.
+	DiskOf func(block.ID) int
 
 	// Meter counts the connections' traffic, by the clients' nodes. It may be nil.
 	Meter *tcpstat.Meter

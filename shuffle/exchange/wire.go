@@ -33,6 +33,7 @@ const (
 	opRead                     // ID, start, end → those bytes, or the blocks that hold them
 	opRelease                  // no reply
 	opOrders                   // orders →
+	opDisks                    // blocks → a byte for each
 )
 
 // The replies. The body of any but the first is an error's text.

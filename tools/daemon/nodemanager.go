@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore/datanode"
 	"github.com/sluice/sluice/mapreduce"
+	"github.com/sluice/sluice/scheduler/budget"
 	"github.com/sluice/sluice/scheduler/host"
 	"github.com/sluice/sluice/scheduler/node"
 )
@@ -40,7 +41,7 @@ func openNodeManager(configFile string, c *DataNodeConfig, d *datanode.DataNode,
 		Dir: c.workDir(configFile), SharedDir: c.SharedDir,
 		Gate: options.Gate, IP: options.IP, Rack: c.Rack,
 		Memory:     cmp.Or(int64(c.Memory), max(MachineMemory()/2, int64(MinMemory))),
-		Millicores: int64(1000 * cmp.Or(c.Cores, float64(runtime.GOMAXPROCS(0)))),
+		Millicores: int64(1000 * cmp.Or(c.Cores, budget.OfferedCores(float64(runtime.GOMAXPROCS(0)), len(c.Disks)))),
 		Logger:     options.Logger, RunWorker: mapreduce.RunWorker,
 	})
 	if err != nil {

@@ -31,8 +31,13 @@ func defaultMemory(nodes int, first quantity.Size) quantity.Size {
 	return min(cmp.Or(first, share), share)
 }
 
+// nodeCores counts images as disks only if each has a rate of its own.
 func (s Shape) nodeCores() float64 {
-	return max(math.Floor(100*float64(runtime.GOMAXPROCS(0))/float64(s.Nodes))/100, 1)
+	disks := 1
+	if s.DiskRate != 0 {
+		disks = s.Disks
+	}
+	return budget.OfferedCores(math.Floor(100*float64(runtime.GOMAXPROCS(0))/float64(s.Nodes))/100, disks)
 }
 
 // allot gives the nodes that exist the memory that was asked for, and their
