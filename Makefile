@@ -52,7 +52,7 @@ soak: fuzz ## fuzz, run the property tests with 1,000 new cases each, and keep k
 	$(GO) test -count=1 -run=TestSoakJobs ./tools/sluice -soak=2m
 
 endurance: build ## check that 30 minutes of mixed load leave memory, goroutines, descriptors and disk space flat
-	$(GO) run ./bench/peers/endurance -csv bin/endurance.csv $(ENDURANCE) bin/sluice $${DATA:-/var/tmp}
+	$(GO) run ./bench/peers/endurance -csv bin/endurance.csv $(ENDURANCE) bin/sluice $${TMPDIR:-/var/tmp}
 
 chaos: ## as root, inject FAULTS faults into a busy cluster of eight hosts; SEED repeats a run
 	$(GO) test -count=1 -timeout=0 -v -run=TestChaos ./tools/chaos -faults=$(FAULTS) -seed=$(SEED)
