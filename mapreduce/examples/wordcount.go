@@ -17,15 +17,15 @@ func WordCount(inputs []string, output string) *mapreduce.Job {
 }
 
 var wordCount = mapreduce.Define("wordcount", func(args paths) *mapreduce.Job {
-	words := mapreduce.Map(mapreduce.ReadLines[string](args.Inputs...),
-		func(_ int64, line string, out *mapreduce.Emitter[string, int64]) error {
-			for word := range mapreduce.Words(line) {
+	words := mapreduce.Map(mapreduce.ReadLineBatches(args.Inputs...),
+		func(_ int64, lines []byte, out *mapreduce.Emitter[[]byte, int64]) error {
+			for word := range mapreduce.Words(lines) {
 				out.Emit(word, 1)
 			}
 			return nil
 		})
-	totals := mapreduce.Reduce(words, mapreduce.Shuffle[string, int64]{Combine: add},
-		func(word string, counts mapreduce.Values[int64], out *mapreduce.Emitter[string, int64]) error {
+	totals := mapreduce.Reduce(words, mapreduce.Shuffle[[]byte, int64]{Combine: add},
+		func(word []byte, counts mapreduce.Values[int64], out *mapreduce.Emitter[[]byte, int64]) error {
 			out.Emit(word, sum(counts))
 			return nil
 		})
