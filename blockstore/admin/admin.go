@@ -3,7 +3,7 @@
 // Each is safe to repeat, and is for the superuser unless it says otherwise.
 package admin
 
-//go:generate sh -c "protoc --plugin=$(go tool -n protoc-gen-go) --go_out=paths=source_relative:. *.proto"
+//go:generate sh -c "protoc -I . -I ../control --plugin=$(go tool -n protoc-gen-go) --go_out=paths=source_relative:. *.proto"
 
 // Protocol is its name in Hadoop IPC.
 const Protocol = "sluice.Admin"

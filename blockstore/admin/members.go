@@ -5,6 +5,6 @@ const (
 	// each member answers at once from what it knows itself.
 	ListMembers = "members"
 
-	// RemoveMember takes a [RemoveMemberRequest] and returns the [Member] that is gone.
+	// RemoveMember takes a [RemoveMemberRequest] and returns the [control.Member] that is gone.
 	RemoveMember = "removeMember"
 )

@@ -9,6 +9,7 @@
 package admin
 
 import (
+	control "github.com/sluice/sluice/blockstore/control"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -26,7 +27,7 @@ const (
 // What one member knows of all, itself included.
 type Members struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Members       []*Member              `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
+	Members       []*control.Member      `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -61,97 +62,11 @@ func (*Members) Descriptor() ([]byte, []int) {
 	return file_members_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *Members) GetMembers() []*Member {
+func (x *Members) GetMembers() []*control.Member {
 	if x != nil {
 		return x.Members
 	}
 	return nil
-}
-
-type Member struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// HOST:PORT of each port. Empty for a lone member that listens on every address.
-	Clients string `protobuf:"bytes,2,opt,name=clients,proto3" json:"clients,omitempty"`
-	Control string `protobuf:"bytes,3,opt,name=control,proto3" json:"control,omitempty"`
-	Leader  bool   `protobuf:"varint,4,opt,name=leader,proto3" json:"leader,omitempty"`
-	// It has caught up with the log, and counts towards a majority.
-	Voter         bool `protobuf:"varint,5,opt,name=voter,proto3" json:"voter,omitempty"`
-	Reachable     bool `protobuf:"varint,6,opt,name=reachable,proto3" json:"reachable,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Member) Reset() {
-	*x = Member{}
-	mi := &file_members_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Member) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Member) ProtoMessage() {}
-
-func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_members_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Member.ProtoReflect.Descriptor instead.
-func (*Member) Descriptor() ([]byte, []int) {
-	return file_members_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *Member) GetId() string {
-	if x != nil {
-		return x.Id
-	}
-	return ""
-}
-
-func (x *Member) GetClients() string {
-	if x != nil {
-		return x.Clients
-	}
-	return ""
-}
-
-func (x *Member) GetControl() string {
-	if x != nil {
-		return x.Control
-	}
-	return ""
-}
-
-func (x *Member) GetLeader() bool {
-	if x != nil {
-		return x.Leader
-	}
-	return false
-}
-
-func (x *Member) GetVoter() bool {
-	if x != nil {
-		return x.Voter
-	}
-	return false
-}
-
-func (x *Member) GetReachable() bool {
-	if x != nil {
-		return x.Reachable
-	}
-	return false
 }
 
 type RemoveMemberRequest struct {
@@ -164,7 +79,7 @@ type RemoveMemberRequest struct {
 
 func (x *RemoveMemberRequest) Reset() {
 	*x = RemoveMemberRequest{}
-	mi := &file_members_proto_msgTypes[2]
+	mi := &file_members_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +91,7 @@ func (x *RemoveMemberRequest) String() string {
 func (*RemoveMemberRequest) ProtoMessage() {}
 
 func (x *RemoveMemberRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_members_proto_msgTypes[2]
+	mi := &file_members_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +104,7 @@ func (x *RemoveMemberRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMemberRequest.ProtoReflect.Descriptor instead.
 func (*RemoveMemberRequest) Descriptor() ([]byte, []int) {
-	return file_members_proto_rawDescGZIP(), []int{2}
+	return file_members_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *RemoveMemberRequest) GetMember() string {
@@ -203,16 +118,9 @@ var File_members_proto protoreflect.FileDescriptor
 
 const file_members_proto_rawDesc = "" +
 	"\n" +
-	"\rmembers.proto\x12\x0fsluice.admin.v1\"<\n" +
-	"\aMembers\x121\n" +
-	"\amembers\x18\x01 \x03(\v2\x17.sluice.admin.v1.MemberR\amembers\"\x98\x01\n" +
-	"\x06Member\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
-	"\aclients\x18\x02 \x01(\tR\aclients\x12\x18\n" +
-	"\acontrol\x18\x03 \x01(\tR\acontrol\x12\x16\n" +
-	"\x06leader\x18\x04 \x01(\bR\x06leader\x12\x14\n" +
-	"\x05voter\x18\x05 \x01(\bR\x05voter\x12\x1c\n" +
-	"\treachable\x18\x06 \x01(\bR\treachable\"-\n" +
+	"\rmembers.proto\x12\x0fsluice.admin.v1\x1a\rcontrol.proto\">\n" +
+	"\aMembers\x123\n" +
+	"\amembers\x18\x01 \x03(\v2\x19.sluice.control.v1.MemberR\amembers\"-\n" +
 	"\x13RemoveMemberRequest\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\tR\x06memberB2Z0github.com/sluice/sluice/blockstore/adminb\x06proto3"
 
@@ -228,14 +136,14 @@ func file_members_proto_rawDescGZIP() []byte {
 	return file_members_proto_rawDescData
 }
 
-var file_members_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_members_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_members_proto_goTypes = []any{
 	(*Members)(nil),             // 0: sluice.admin.v1.Members
-	(*Member)(nil),              // 1: sluice.admin.v1.Member
-	(*RemoveMemberRequest)(nil), // 2: sluice.admin.v1.RemoveMemberRequest
+	(*RemoveMemberRequest)(nil), // 1: sluice.admin.v1.RemoveMemberRequest
+	(*control.Member)(nil),      // 2: sluice.control.v1.Member
 }
 var file_members_proto_depIdxs = []int32{
-	1, // 0: sluice.admin.v1.Members.members:type_name -> sluice.admin.v1.Member
+	2, // 0: sluice.admin.v1.Members.members:type_name -> sluice.control.v1.Member
 	1, // [1:1] is the sub-list for method output_type
 	1, // [1:1] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name
@@ -254,7 +162,7 @@ func file_members_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_members_proto_rawDesc), len(file_members_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

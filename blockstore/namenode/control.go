@@ -80,7 +80,7 @@ func (c controlServer) Status(ctx context.Context, _ *control.StatusRequest) (*c
 func (n *NameNode) status() *control.ClusterStatus {
 	reply := &control.ClusterStatus{ClusterId: n.clusterID, Pid: int64(os.Getpid()), Leader: true, SafeMode: n.whyUnwritable(), Site: n.options.Site}
 	for _, m := range n.Members() {
-		reply.Members = append(reply.Members, m.forStatus())
+		reply.Members = append(reply.Members, m.message())
 	}
 	n.mu.RLock()
 	defer n.mu.RUnlock()

@@ -40,18 +40,14 @@ func (s *Server) members() (members []Member) {
 	return members
 }
 
-func (m Member) forOperators() *admin.Member {
-	return &admin.Member{Id: m.ID, Clients: m.Clients, Control: m.Control, Leader: m.Leader, Voter: m.Voter, Reachable: m.Reachable}
-}
-
-func (m Member) forStatus() *control.Member {
+func (m Member) message() *control.Member {
 	return &control.Member{Id: m.ID, Clients: m.Clients, Control: m.Control, Leader: m.Leader, Voter: m.Voter, Reachable: m.Reachable}
 }
 
 func (s *Server) listMembers(context.Context, *hadoop.Call, *admin.Empty) (*admin.Members, error) {
 	reply := &admin.Members{}
 	for _, m := range s.members() {
-		reply.Members = append(reply.Members, m.forOperators())
+		reply.Members = append(reply.Members, m.message())
 	}
 	return reply, nil
 }

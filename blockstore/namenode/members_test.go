@@ -98,7 +98,7 @@ func (r *rig) removeMember(name string) error {
 		Dial: func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp", address) },
 	})
 	defer func() { _ = ipc.Close() }()
-	return ipc.Call(r.t.Context(), admin.RemoveMember, &admin.RemoveMemberRequest{Member: name}, new(admin.Member))
+	return ipc.Call(r.t.Context(), admin.RemoveMember, &admin.RemoveMemberRequest{Member: name}, new(control.Member))
 }
 
 func TestTheFirstFormatGrowsToThreeMembersThatAllMove(t *testing.T) {

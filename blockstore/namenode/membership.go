@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore/admin"
 	"github.com/sluice/sluice/blockstore/clock"
+	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/blockstore/namenode/internal/peers"
 )
 
@@ -148,7 +149,7 @@ func (n *NameNode) giveVote(member peers.Address) {
 	}
 }
 
-func (n *NameNode) removeMember(ctx context.Context, r *admin.RemoveMemberRequest) (*admin.Member, error) {
+func (n *NameNode) removeMember(ctx context.Context, r *admin.RemoveMemberRequest) (*control.Member, error) {
 	n.reconfiguring.Lock()
 	defer n.reconfiguring.Unlock()
 	n.server.survey(ctx)
@@ -175,7 +176,7 @@ func (n *NameNode) removeMember(ctx context.Context, r *admin.RemoveMemberReques
 		return nil, errResigned
 	}
 	n.log.Info("removing a member", "member", leaving.ID, "address", leaving.Control)
-	return leaving.forOperators(), n.strike(leaving.ID)
+	return leaving.message(), n.strike(leaving.ID)
 }
 
 func findMember(members []Member, name string) (Member, error) {

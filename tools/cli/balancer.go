@@ -38,11 +38,11 @@ status 1 if no more blocks can move while a node is still beyond the threshold.`
 	}
 	var (
 		request admin.BalanceRequest
-		output  jobFlags
+		output  printer
 	)
 	threshold := cmd.Flags().Float64("threshold", 10, "by how many `PERCENT` of its capacity a node's use may differ")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only show how much there is to move")
-	cmd.Flags().BoolVar(&output.json, "json", false, "print the result as one JSON object")
+	output.addFlag(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if request.Threshold = *threshold / 100; !(request.Threshold > 0 && request.Threshold <= 1) {
 			return fmt.Errorf("--threshold is %v; write a number above 0 and up to 100", *threshold)

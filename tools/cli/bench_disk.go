@@ -46,7 +46,7 @@ disk's rate. Other work on the disk slows down, and lowers the figures.`,
 	flags.Var(&list[int64]{values: &options.RequestSizes, kind: "SIZES", preset: "64KiB,256KiB,1MiB,4MiB", parse: sizeItem}, "request-size", "those to try")
 	flags.Var(&list[int64]{values: &options.QueueDepths, kind: "NUMBERS", preset: "1,4,16", parse: countItem}, "queue-depth", "those to try")
 	node := flags.String("node", "", "the paths are disks of this running `NODE`, which may be on another host")
-	flags.BoolVar(&output.json, "json", false, "print the result as one JSON object")
+	output.addFlag(cmd)
 	flags.BoolVarP(&output.quiet, "quiet", "q", false, "show no progress")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.Time = length.Duration; options.Time == 0 {

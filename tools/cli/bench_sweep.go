@@ -57,7 +57,7 @@ with more values or repeats. A grid has at most 10,000 runs.`,
 	flags.Var(&dir, "dir", "a directory on the disk to measure")
 	flags.Var(&out, "out", "the directory of the results")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "list the runs that are left, and make none")
-	flags.BoolVar(&output.json, "json", false, "print the result as one JSON object")
+	output.addFlag(cmd)
 	flags.BoolVarP(&output.quiet, "quiet", "q", false, "show no progress")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Workload, o.Dir, o.Out = append(args, sweep.TeraSort)[0], string(dir), string(out)

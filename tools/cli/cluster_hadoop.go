@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/admin"
+	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/tools/hadoopconf"
 )
@@ -73,7 +74,7 @@ daemons' plaintext_networks. It warns if this host lacks either.`,
 	return cmd
 }
 
-func listMembers(ctx context.Context, fs *blockstore.Client) ([]*admin.Member, error) {
+func listMembers(ctx context.Context, fs *blockstore.Client) ([]*control.Member, error) {
 	extension := fs.Extension(admin.Protocol)
 	defer extension.Close() //nolint:errcheck // the call has been answered
 	var answer admin.Members

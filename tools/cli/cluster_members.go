@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/admin"
+	"github.com/sluice/sluice/blockstore/control"
 )
 
 func newClusterRemoveNameNode() *cobra.Command {
@@ -23,7 +24,7 @@ The NameNode exits when it learns of this, and its directory is of no further us
 		Args:    arguments(1, 1),
 	}
 	cmd.RunE = asOperator(func(operator *blockstore.Extension, args []string) error {
-		removed := new(admin.Member)
+		removed := new(control.Member)
 		if err := operator.Call(cmd.Context(), admin.RemoveMember, &admin.RemoveMemberRequest{Member: args[0]}, removed); err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -53,17 +52,18 @@ func newDirSnapshotList() *cobra.Command {
 With DIR, list its snapshots, the oldest first.`,
 		Args: arguments(0, 1),
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print the result as one JSON array")
+	var output printer
+	cmd.Flags().BoolVar(&output.json, "json", false, "print the result as one JSON array")
 	cmd.RunE = onCluster(func(fs *blockstore.Client, args []string) error {
 		if len(args) == 0 {
-			return listSnapshottables(cmd.Context(), cmd.OutOrStdout(), fs, *asJSON)
+			return listSnapshottables(cmd.Context(), cmd.OutOrStdout(), fs, output)
 		}
-		return listDirSnapshots(cmd.Context(), cmd.OutOrStdout(), fs, args[0], *asJSON)
+		return listDirSnapshots(cmd.Context(), cmd.OutOrStdout(), fs, args[0], output)
 	})
 	return cmd
 }
 
-func listSnapshottables(ctx context.Context, w io.Writer, fs *blockstore.Client, asJSON bool) error {
+func listSnapshottables(ctx context.Context, w io.Writer, fs *blockstore.Client, output printer) error {
 	dirs, err := fs.SnapshottableDirs(ctx)
 	if err != nil {
 		return err
@@ -77,17 +77,16 @@ func listSnapshottables(ctx context.Context, w io.Writer, fs *blockstore.Client,
 	for _, dir := range dirs {
 		lines = append(lines, line{dir.Path(), dir.Owner(), dir.Snapshots})
 	}
-	if asJSON {
-		return json.NewEncoder(w).Encode(lines)
-	}
-	table := newTable(w, "snapshots\towner\tdirectory")
-	for _, l := range lines {
-		fmt.Fprintf(table, "%d\t%s\t%s\n", l.Snapshots, dfs.Printable(l.Owner), dfs.Printable(l.Path))
-	}
-	return table.Flush()
+	return output.print(w, newOutcome(lines, func(w io.Writer, lines []line) {
+		table := newTable(w, "snapshots\towner\tdirectory")
+		for _, l := range lines {
+			fmt.Fprintf(table, "%d\t%s\t%s\n", l.Snapshots, dfs.Printable(l.Owner), dfs.Printable(l.Path))
+		}
+		_ = table.Flush() // into memory
+	}))
 }
 
-func listDirSnapshots(ctx context.Context, w io.Writer, fs *blockstore.Client, dir string, asJSON bool) error {
+func listDirSnapshots(ctx context.Context, w io.Writer, fs *blockstore.Client, dir string, output printer) error {
 	snapshots, err := fs.Snapshots(ctx, dir)
 	if err != nil {
 		return err
@@ -101,12 +100,11 @@ func listDirSnapshots(ctx context.Context, w io.Writer, fs *blockstore.Client, d
 	for _, s := range snapshots {
 		lines = append(lines, line{s.Name(), s.Path(), s.Taken()})
 	}
-	if asJSON {
-		return json.NewEncoder(w).Encode(lines)
-	}
-	table := newTable(w, "taken\tpath")
-	for _, l := range lines {
-		fmt.Fprintf(table, "%s\t%s\n", l.Taken.Format(time.DateTime), dfs.Printable(l.Path))
-	}
-	return table.Flush()
+	return output.print(w, newOutcome(lines, func(w io.Writer, lines []line) {
+		table := newTable(w, "taken\tpath")
+		for _, l := range lines {
+			fmt.Fprintf(table, "%s\t%s\n", l.Taken.Format(time.DateTime), dfs.Printable(l.Path))
+		}
+		_ = table.Flush() // into memory
+	}))
 }

@@ -49,8 +49,8 @@ func newDiskInfo() *cobra.Command {
 
 // onDisk makes cmd act on its one argument, and then describe the store there.
 func onDisk(cmd *cobra.Command, act func(path string) error) *cobra.Command {
-	var output jobFlags
-	cmd.Flags().BoolVar(&output.json, "json", false, "print the result as one JSON object")
+	var output printer
+	output.addFlag(cmd)
 	cmd.Args = arguments(1, 1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := act(args[0]); err != nil {

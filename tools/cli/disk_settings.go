@@ -75,8 +75,8 @@ type diskSettings struct {
 
 // onSettings makes cmd send changes, if there are any, and print the disk's settings.
 func onSettings(cmd *cobra.Command, changes map[string]string) *cobra.Command {
-	var output jobFlags
-	cmd.Flags().BoolVar(&output.json, "json", false, "print the result as one JSON object")
+	var output printer
+	output.addFlag(cmd)
 	cmd.Args = arguments(2, 2)
 	cmd.RunE = asOperator(func(operator *blockstore.Extension, args []string) error {
 		var disk control.DiskStatus

@@ -30,8 +30,8 @@ or with less insight.`,
 		Example: `  sluice doctor
   sudo sluice doctor /dev/nvme1n1 /data --json`,
 	}
-	var output jobFlags
-	cmd.Flags().BoolVar(&output.json, "json", false, "print the findings as one JSON object")
+	var output printer
+	output.addFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, err := doctorOptions(cmd, args)
 		if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,23 +17,11 @@ import (
 
 // jobFlags are the flags that every job takes.
 type jobFlags struct {
-	options            mapreduce.Options
-	properties         properties.Set
-	local, json, quiet bool
-	submitted          string // the ID of the last job that went to a cluster
-}
-
-// An outcome is a command's result in both its forms.
-type outcome struct {
-	json func(*json.Encoder) error
-	text func(io.Writer)
-}
-
-func newOutcome[T any](result T, text func(io.Writer, T)) *outcome {
-	return &outcome{
-		json: func(e *json.Encoder) error { return e.Encode(result) },
-		text: func(w io.Writer) { text(w, result) },
-	}
+	printer
+	options      mapreduce.Options
+	properties   properties.Set
+	local, quiet bool
+	submitted    string // the ID of the last job that went to a cluster
 }
 
 // A jobFunc runs a command whose usage has been checked. It gets each job's
@@ -149,7 +136,7 @@ func (f *jobFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&o.Embedded, "embedded", false, "run in this process, though the files are on a cluster")
 	flags.VarP(definitions{&f.properties}, "define", "D", "a Hadoop property; those that mean nothing here are named")
 	flags.BoolVar(&f.local, "local", false, "take plain paths for local files, though a cluster is set up")
-	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
+	f.addFlag(cmd)
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress")
 }
 
@@ -165,18 +152,6 @@ func withoutShuffle(cmd *cobra.Command) *cobra.Command {
 func withoutDetach(cmd *cobra.Command) *cobra.Command {
 	cmd.Flag("detach").Hidden = true
 	return cmd
-}
-
-func (f *jobFlags) print(w io.Writer, result *outcome) error {
-	if f.json {
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		return result.json(encoder)
-	}
-	var text strings.Builder
-	result.text(&text)
-	_, err := io.WriteString(w, text.String())
-	return err
 }
 
 // runJob returns the jobFunc of a command that is one job.

@@ -40,8 +40,8 @@ func newJobList() *cobra.Command {
 		Args:    arguments(0, 0),
 	}
 	running := cmd.Flags().Bool("running", false, "leave out the jobs that have ended")
-	var output jobFlags
-	cmd.Flags().BoolVar(&output.json, "json", false, "print one JSON object")
+	var output printer
+	output.addFlag(cmd)
 	cmd.RunE = onScheduler(func(jobs *client.Client, _ []string) error {
 		statuses, err := jobs.List(cmd.Context())
 		if err != nil {
@@ -67,8 +67,8 @@ func newJobStatus() *cobra.Command {
 		Args: arguments(1, 1),
 	}
 	wait := cmd.Flags().Bool("wait", false, "wait until the job has ended, and exit with status 1 unless it succeeded")
-	var output jobFlags
-	cmd.Flags().BoolVar(&output.json, "json", false, "print one JSON object")
+	var output printer
+	output.addFlag(cmd)
 	cmd.RunE = onScheduler(func(jobs *client.Client, args []string) error {
 		status, err := jobs.Status(cmd.Context(), args[0])
 		for err == nil && *wait && !status.State.Ended() {

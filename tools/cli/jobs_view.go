@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -62,12 +61,6 @@ func viewOf(s *protocol.JobStatus) jobView {
 		v.Report = nil // a command has none
 	}
 	return v
-}
-
-func newTable(w io.Writer, headings string) *tabwriter.Writer {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, headings)
-	return table
 }
 
 func printJobList(w io.Writer, list jobList) {

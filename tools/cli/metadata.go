@@ -57,9 +57,9 @@ host is lost. Whoever can read it can therefore act as any user or daemon.`,
 		Example: "  sluice metadata backup /var/backups/sluice-$(date +%F)",
 		Args:    arguments(1, 1),
 	}
-	var output jobFlags
+	var output printer
 	noKeys := cmd.Flags().Bool("no-keys", false, "leave the keys out; a restore then needs a NameNode's authority.pem")
-	cmd.Flags().BoolVar(&output.json, "json", false, "print the result as one JSON object")
+	output.addFlag(cmd)
 	cmd.RunE = asOperator(func(operator *blockstore.Extension, args []string) error {
 		file, err := backup.Save(cmd.Context(), operator, args[0], !*noKeys)
 		if err != nil {
@@ -79,7 +79,7 @@ host is lost. Whoever can read it can therefore act as any user or daemon.`,
 type restoreOptions struct {
 	config  string
 	address netip.Addr
-	output  jobFlags
+	output  printer
 }
 
 func newRestore() *cobra.Command {
@@ -99,7 +99,7 @@ nothing until 'sluice metadata resume'.`,
 	var o restoreOptions
 	cmd.Flags().TextVar(&o.address, "address", netip.Addr{}, "the `IP` address for a NameNode, on a host that has none")
 	cmd.Flags().StringVar(&o.config, "config", "", "restore the NameNode of this configuration `FILE`, not the one in SLUICE_HOME")
-	cmd.Flags().BoolVar(&o.output.json, "json", false, "print the result as one JSON object")
+	o.output.addFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("address", "config")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := o.run(cmd, args[0]); err != nil {

@@ -77,10 +77,10 @@ newer metadata turns up, until you run this with --delete-unknown.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	var request admin.ResumeRequest
-	var output jobFlags
+	var output printer
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only say what would be deleted")
 	cmd.Flags().BoolVar(&request.Reclaim, "delete-unknown", false, "also destroy the blocks that the metadata does not know")
-	cmd.Flags().BoolVar(&output.json, "json", false, "print the result as one JSON object")
+	output.addFlag(cmd)
 	cmd.RunE = asOperator(func(operator *blockstore.Extension, _ []string) error {
 		var hold admin.Hold
 		if err := operator.Call(cmd.Context(), admin.Resume, &request, &hold); err != nil {

@@ -67,8 +67,8 @@ is lost: its blocks are then copied to other nodes.`,
 		Example: "  sluice node list",
 		Args:    arguments(0, 0),
 	}
-	var output jobFlags
-	cmd.Flags().BoolVar(&output.json, "json", false, "print the nodes as one JSON object")
+	var output printer
+	output.addFlag(cmd)
 	type listing struct {
 		Nodes   []nodeView `json:"nodes"`
 		Removed []string   `json:"removed,omitempty"`

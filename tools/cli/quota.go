@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -53,7 +52,7 @@ nothing, but cannot grow.`,
 		if err := fs.SetQuota(cmd.Context(), args[0], quota); err != nil {
 			return err
 		}
-		return showQuota(cmd.Context(), cmd.OutOrStdout(), fs, args[0], false)
+		return showQuota(cmd.Context(), cmd.OutOrStdout(), fs, args[0], printer{})
 	})
 	return cmd
 }
@@ -78,31 +77,35 @@ func newQuotaShow() *cobra.Command {
 		Long:  "Show DIR's own quotas, and how much of them is used. Those of the directories above it apply too.",
 		Args:  arguments(1, 1),
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print the result as one JSON object, with -1 for no quota")
+	var output printer
+	output.addFlag(cmd)
+	cmd.Flag("json").Usage += ", with -1 for no quota"
 	cmd.RunE = onCluster(func(fs *blockstore.Client, args []string) error {
-		return showQuota(cmd.Context(), cmd.OutOrStdout(), fs, args[0], *asJSON)
+		return showQuota(cmd.Context(), cmd.OutOrStdout(), fs, args[0], output)
 	})
 	return cmd
 }
 
-func showQuota(ctx context.Context, w io.Writer, fs *blockstore.Client, dir string, asJSON bool) error {
+type quotaView struct {
+	Path      string `json:"path"`
+	Names     int64  `json:"names"`
+	NameQuota int64  `json:"name_quota"`
+	Bytes     int64  `json:"bytes"`
+	ByteQuota int64  `json:"byte_quota"`
+}
+
+func showQuota(ctx context.Context, w io.Writer, fs *blockstore.Client, dir string, output printer) error {
 	u, err := fs.QuotaUsage(ctx, dir)
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		return json.NewEncoder(w).Encode(struct {
-			Path      string `json:"path"`
-			Names     int64  `json:"names"`
-			NameQuota int64  `json:"name_quota"`
-			Bytes     int64  `json:"bytes"`
-			ByteQuota int64  `json:"byte_quota"`
-		}{fs.Abs(dir), u.Names, u.Quota.Names, u.Bytes, u.Quota.Bytes})
-	}
-	row(w, "Path", fs.Abs(dir))
-	row(w, "Names", describeQuota(u.Names, u.Quota.Names, humanize.Comma))
-	row(w, "Bytes", describeQuota(u.Bytes, u.Quota.Bytes, decimal))
-	return nil
+	return output.print(w, newOutcome(quotaView{fs.Abs(dir), u.Names, u.Quota.Names, u.Bytes, u.Quota.Bytes}, printQuota))
+}
+
+func printQuota(w io.Writer, q quotaView) {
+	row(w, "Path", q.Path)
+	row(w, "Names", describeQuota(q.Names, q.NameQuota, humanize.Comma))
+	row(w, "Bytes", describeQuota(q.Bytes, q.ByteQuota, decimal))
 }
 
 func describeQuota(used, quota int64, format func(int64) string) string {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +35,7 @@ which. Nothing is run, and no cluster is needed.`,
 	var (
 		in       sizing.Inputs
 		files    []string
-		output   jobFlags
+		output   printer
 		compress = oneOf{choices: "auto|lz4|none"}
 		pipeline = oneOf{choices: "quic|tcp"}
 	)
@@ -70,7 +69,7 @@ which. Nothing is run, and no cluster is needed.`,
 	flags.Var(figure{"SECONDS", parsePositive, into(&in.ReplicaCost)}, "replica-cpu", "CPU time for a further replica of a GB (default 4.5, or 0.5 over TCP)")
 	flags.BoolVar(&in.OneMachine, "one-machine", false, "the nodes share --cores (default: this machine's) and need no network, as in a local cluster")
 	flags.StringArrayVar(&files, "from", nil, "take figures from a benchmark's JSON in this `FILE`; may be repeated")
-	flags.BoolVar(&output.json, "json", false, "print the result as one JSON object")
+	output.addFlag(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("from", cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt))
 	cmd.MarkFlagsMutuallyExclusive("disks", "max-disks")
 	cmd.MarkFlagsMutuallyExclusive("one-machine", "network")
@@ -117,8 +116,7 @@ func measure(in *sizing.Inputs, paths []string) error {
 
 // printSizing puts the answer last, where a terminal leaves it in view.
 func printSizing(w io.Writer, r *sizing.Report) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "Figures")
+	table := newTable(w, "Figures")
 	for _, in := range r.Inputs {
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", in.Name, in.Text, strings.TrimSuffix(string(in.Source)+": "+indented(in.Origin), ": "))
 	}

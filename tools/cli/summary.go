@@ -13,37 +13,6 @@ import (
 	"github.com/sluice/sluice/tools/dfs"
 )
 
-// Data is counted in powers of ten, as disks are, and memory in powers of two.
-func decimal(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
-func binary(bytes int64) string  { return humanize.IBytes(uint64(bytes)) }
-
-func megabytes(bytes float64) string { return humanize.Comma(int64(bytes/1e6 + 0.5)) }
-
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
-}
-
-// row prints one labelled line of a summary.
-func row(w io.Writer, label string, parts ...string) {
-	fmt.Fprintf(w, "%-9s %s\n", label, strings.Join(parts, ", "))
-}
-
-// indented makes text that a job has written safe for the right side of a row.
-func indented(text string) string {
-	lines := strings.Split(strings.ReplaceAll(strings.TrimSpace(text), "\t", "  "), "\n")
-	for i, line := range lines {
-		lines[i] = dfs.Printable(line)
-	}
-	return strings.Join(lines, "\n          ")
-}
-
-func percent[N int | int64](part, whole N) string {
-	return fmt.Sprintf("%.0f%%", 100*float64(part)/float64(max(whole, 1)))
-}
-
 func printSummary(w io.Writer, s mapreduce.Summary) {
 	if s.JobID != "" {
 		row(w, "job", s.JobID, plural(int64(s.Containers), "container")+" on "+plural(int64(s.Nodes), "node"))

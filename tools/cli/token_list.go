@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,8 +34,8 @@ func newTokenList() *cobra.Command {
 		Example: "  sluice token list",
 		Args:    arguments(0, 0),
 	}
-	var output jobFlags
-	cmd.Flags().BoolVar(&output.json, "json", false, "print the list as one JSON object")
+	var output printer
+	output.addFlag(cmd)
 	cmd.RunE = asOperator(func(operator *blockstore.Extension, _ []string) error {
 		var records admin.TokenList
 		if err := operator.Call(cmd.Context(), admin.ListTokens, new(admin.Empty), &records); err != nil {
@@ -54,8 +53,7 @@ func newTokenList() *cobra.Command {
 }
 
 func printTokens(w io.Writer, list *tokenList) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "id\tfor\tissued\texpires\tstate")
+	table := newTable(w, "id\tfor\tissued\texpires\tstate")
 	for _, t := range list.Tokens {
 		holder, state := "user "+t.User, "valid"
 		if t.User == "" {

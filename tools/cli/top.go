@@ -31,7 +31,7 @@ With --once or --json, or without a terminal, it prints one view and ends.`,
 		Args:              arguments(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	var output jobFlags
+	var output printer
 	cmd.Flags().BoolVar(&output.json, "json", false, "print one view as a JSON object")
 	once := cmd.Flags().Bool("once", false, "print one view as text")
 	node := cmd.Flags().String("node", "", "list only the disks and links of this `NODE`: an ID, a host name or an address")

@@ -19,8 +19,8 @@ func newVersion() *cobra.Command {
 		Args:              arguments(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	var output jobFlags
-	cmd.Flags().BoolVar(&output.json, "json", false, "print the result as one JSON object")
+	var output printer
+	output.addFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := output.print(cmd.OutOrStdout(), newOutcome(version.Current(), printVersion)); err != nil {
 			return failure{err}

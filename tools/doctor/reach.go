@@ -17,6 +17,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/admin"
+	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 	"github.com/sluice/sluice/net/quic"
 )
@@ -87,7 +88,7 @@ func survey(ctx context.Context, cluster blockstore.Options) (daemons []daemon, 
 
 	given, _ := blockstore.Address(cluster.NameNode) // or the calls have said so
 	for address := range strings.SplitSeq(given, ",") {
-		if !slices.ContainsFunc(members.Members, func(m *admin.Member) bool { return m.Clients == address }) {
+		if !slices.ContainsFunc(members.Members, func(m *control.Member) bool { return m.Clients == address }) {
 			daemons = append(daemons, daemon{check: "namenode", name: address, doors: []door{{"tcp", address, false}}})
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore/admin"
+	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
 )
@@ -35,7 +36,7 @@ func startMembers(t *testing.T, count int) []*fakeMember {
 	for i := range all {
 		listeners[i] = listen(t)
 		all[i] = &fakeMember{address: listeners[i].Addr().String()}
-		answer.Members = append(answer.Members, &admin.Member{Clients: all[i].address, Leader: i == 0})
+		answer.Members = append(answer.Members, &control.Member{Clients: all[i].address, Leader: i == 0})
 	}
 	for i, m := range all {
 		m.does(func(context.Context, *hadoop.Call) error { return nil })
@@ -50,7 +51,7 @@ func startMembers(t *testing.T, count int) []*fakeMember {
 				<-ctx.Done()
 			}
 			if m.cutOff.Load() {
-				return &admin.Members{Members: []*admin.Member{{Clients: all[0].address}, {Clients: m.address}}}, nil
+				return &admin.Members{Members: []*control.Member{{Clients: all[0].address}, {Clients: m.address}}}, nil
 			}
 			return answer, ctx.Err()
 		})
