@@ -70,23 +70,6 @@ func (l diskList) Put(path string, draining bool) error {
 	})
 }
 
-// withKey gives a key of a table a value that is written in TOML, or removes the key
-// if that is empty. A comment after the old value stays.
-func withKey(table []byte, key, value string) []byte {
-	at := regexp.MustCompile(`(?mi)^[ \t]*["']?` + key + `["']?[ \t]*=[ \t]*([^#\r\n]*?)[ \t]*(#.*)?\r?\n`).FindSubmatchIndex(table)
-	switch {
-	case at == nil && value == "":
-		return table
-	case at == nil:
-		return append(table, key+" = "+value+"\n"...)
-	case value != "":
-		return slices.Concat(table[:at[2]], []byte(value), table[at[3]:])
-	case at[4] >= 0:
-		return slices.Concat(table[:at[0]], table[at[4]:])
-	}
-	return slices.Concat(table[:at[0]], table[at[1]:])
-}
-
 func (l diskList) Delete(path string) error {
 	return l.edit(path, func([]byte, *DiskConfig) ([]byte, *DiskConfig) { return nil, nil })
 }

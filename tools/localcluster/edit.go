@@ -3,12 +3,12 @@ package localcluster
 import (
 	"bytes"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/net/auth"
+	"github.com/sluice/sluice/tools/daemon"
 )
 
 // setKeys gives top-level keys of a TOML file new values, which are written in
@@ -27,12 +27,11 @@ func setKeys(path string, values map[string]string) error {
 	return auth.WritePrivate(path, text)
 }
 
-// withKey works on the text, as encoding the file afresh would lose its comments.
+// withKey puts a key that is missing first, where no table can claim it.
 func withKey(text []byte, key, value string) []byte {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	setting := regexp.MustCompile(`(?mi)^[ \t]*["']?` + key + `["']?[ \t]*=[ \t]*(["']+[^"']*["']+|[\w.+]+|\[(?:"[^"]*"|'[^']*'|#.*|[^]"'#])*\])`)
-	if at := setting.FindSubmatchIndex(text); at != nil {
-		return slices.Concat(text[:at[2]], []byte(value), text[at[3]:])
+	if edited, found := daemon.ReplaceKey(text, key, value); found {
+		return edited
 	}
 	return slices.Concat([]byte(key+" = "+value+"\n"), text)
 }
