@@ -3,6 +3,7 @@ package datanode
 import (
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +29,10 @@ type cpuQuota struct {
 func (c *cores) sample() (count float64, busyNanos int64) {
 	if c.allowed.Count() == 0 {
 		_ = unix.SchedGetaffinity(os.Getpid(), &c.allowed)
-		c.quota = findQuota(readText("/proc/self/cgroup"), "/sys/fs/cgroup", float64(c.allowed.Count()))
+		if self, err := procfs.Self(); err == nil {
+			memberships, _ := self.Cgroups() // without any, there is no quota
+			c.quota = findQuota(memberships, "/sys/fs/cgroup", float64(c.allowed.Count()))
+		}
 	}
 	if c.quota != nil {
 		return c.quota.cores, int64(c.quota.used())
@@ -49,15 +53,14 @@ func (c *cores) sample() (count float64, busyNanos int64) {
 
 // findQuota returns the tightest below some cores, among the cgroups that a process
 // is in and their ancestors.
-func findQuota(memberships, root string, below float64) (tightest *cpuQuota) {
-	for line := range strings.Lines(memberships) {
-		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
-		controllers, group, _ := strings.Cut(rest, ":")
-		if controllers != "" && !strings.Contains(","+controllers+",", ",cpu,") {
+func findQuota(memberships []procfs.Cgroup, root string, below float64) (tightest *cpuQuota) {
+	for _, member := range memberships {
+		unified := member.HierarchyID == 0
+		if !unified && !slices.Contains(member.Controllers, "cpu") {
 			continue
 		}
-		for group, above := path.Join("/", group), true; above; group, above = path.Dir(group), group != "/" {
-			if q := quotaOf(root, group, controllers == ""); q.cores > 0 && q.cores < below && q.used() > 0 {
+		for group, above := path.Join("/", member.Path), true; above; group, above = path.Dir(group), group != "/" {
+			if q := quotaOf(root, group, unified); q.cores > 0 && q.cores < below && q.used() > 0 {
 				tightest, below = &q, q.cores
 			}
 		}

@@ -15,6 +15,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/blockstore/disk"
@@ -231,13 +233,16 @@ func TestTheTightestQuotaIsFound(t *testing.T) {
 		path := filepath.Join(root, name)
 		check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
 	}
-	if q := findQuota("0::/a/b\n", root, 4); q == nil || q.cores != 1.5 || q.used() != 7*time.Microsecond {
+	if q := findQuota([]procfs.Cgroup{{Path: "/a/b"}}, root, 4); q == nil || q.cores != 1.5 || q.used() != 7*time.Microsecond {
 		t.Errorf("version 2 has %+v", q)
 	}
-	if q := findQuota("3:cpuset:/a\n2:cpu,cpuacct:/c\n0::/\n", root, 4); q == nil || q.cores != 0.5 || q.used() != 9 {
+	v1 := []procfs.Cgroup{
+		{HierarchyID: 3, Controllers: []string{"cpuset"}, Path: "/a"}, {HierarchyID: 2, Controllers: []string{"cpu", "cpuacct"}, Path: "/c"}, {Path: "/"},
+	}
+	if q := findQuota(v1, root, 4); q == nil || q.cores != 0.5 || q.used() != 9 {
 		t.Errorf("version 1 has %+v", q)
 	}
-	if q := findQuota("0::/a/b\n", root, 1); q != nil {
+	if q := findQuota([]procfs.Cgroup{{Path: "/a/b"}}, root, 1); q != nil {
 		t.Errorf("a quota above the cores counts: %+v", q)
 	}
 }
