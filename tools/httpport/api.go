@@ -61,8 +61,9 @@ type Caller struct {
 	// Body is the request's, without a limit on the time that all of it may take.
 	Body io.Reader
 
-	door Door
-	id   identity
+	door    Door
+	id      identity
+	visitor *visitor
 }
 
 // Enter calls serve if the credentials hold, and returns its error. Otherwise the
@@ -83,7 +84,7 @@ func (d Door) Enter(shown Credentials, serve func(*Caller) error) error {
 	} else if err != nil {
 		return err
 	}
-	client, release, err := p.visitors.borrow(ctx, id)
+	v, release, err := p.visitors.borrow(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -92,7 +93,7 @@ func (d Door) Enter(shown Credentials, serve func(*Caller) error) error {
 	if id.token != "" {
 		go p.hangUpOnRefusal(ctx, conn, id.token)
 	}
-	return serve(&Caller{client, &patientBody{body: d.request.Body, conn: conn}, d, id})
+	return serve(&Caller{v.client, &patientBody{body: d.request.Body, conn: conn}, d, id, v})
 }
 
 func (d Door) identify(shown Credentials) (id identity, err error) {

@@ -20,6 +20,10 @@ const (
 	passHeader  = 9
 
 	passLifetime = 24 * time.Hour
+
+	// tokenReuse is for how long the passes of a claimed name hold one token. A daemon
+	// keeps a client for each token, so a new one for every file would connect anew.
+	tokenReuse = time.Minute
 )
 
 // Pass returns what lets its holder act as the caller within one scope, at any of the
@@ -29,9 +33,26 @@ const (
 func (c *Caller) Pass(scope string) string {
 	p, token := c.door.port, c.id.token
 	if token == "" {
-		token = p.Site.Authority.IssueUserToken(c.id.user, passLifetime).Encode()
+		token = c.tokenForName()
 	}
 	return p.sealPass(token, scope, time.Now())
+}
+
+// An issuedToken stands for a name whose claim has been verified.
+type issuedToken struct {
+	text string
+	at   time.Time
+}
+
+// tokenForName asks about a token before it uses it again, as the name still holds
+// when its tokens have been revoked.
+func (c *Caller) tokenForName() string {
+	p, last := c.door.port, c.visitor.issued.Load()
+	if last == nil || time.Since(last.at) > tokenReuse || p.checkPatiently(c.door.request.Context(), last.text) != nil {
+		last = &issuedToken{p.Site.Authority.IssueUserToken(c.id.user, passLifetime+tokenReuse).Encode(), time.Now()}
+		c.visitor.issued.Store(last)
+	}
+	return last.text
 }
 
 func (p *port) passKey() []byte {

@@ -39,7 +39,7 @@ func (p *port) serveSite(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	client, release, err := p.visitors.borrow(r.Context(), identity{token: token})
+	v, release, err := p.visitors.borrow(r.Context(), identity{token: token})
 	if err != nil {
 		return invalid(err)
 	}
@@ -49,7 +49,7 @@ func (p *port) serveSite(w http.ResponseWriter, r *http.Request) error {
 	}
 	welcome(w, r)
 
-	r = r.Clone(context.WithValue(r.Context(), visitorKey{}, client))
+	r = r.Clone(context.WithValue(r.Context(), visitorKey{}, v.client))
 	if query := r.URL.Query(); query.Has(tokenParameter) {
 		query.Del(tokenParameter)
 		r.URL.RawQuery = query.Encode() // or a page might repeat it in a link

@@ -3,6 +3,7 @@ package httpport
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/blockstore"
@@ -30,28 +31,29 @@ type visitor struct {
 	client   *blockstore.Client
 	requests int
 	linger   *time.Timer
+	issued   atomic.Pointer[issuedToken] // for the passes of a name
 }
 
 func newVisitors(options func() blockstore.Options) *visitors {
 	return &visitors{options: options, known: map[identity]*visitor{}}
 }
 
-// borrow returns the identity's client, which stays open until release is called.
-func (all *visitors) borrow(ctx context.Context, id identity) (client *blockstore.Client, release func(), err error) {
+// borrow returns the identity's visitor, whose client stays open until release is called.
+func (all *visitors) borrow(ctx context.Context, id identity) (v *visitor, release func(), err error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	v := all.known[id]
-	if v == nil {
+	if v = all.known[id]; v == nil {
 		options := all.options()
 		options.Token, options.User = id.token, id.user
-		if client, err = blockstore.Dial(ctx, options); err != nil {
+		client, err := blockstore.Dial(ctx, options)
+		if err != nil {
 			return nil, nil, err
 		}
 		v = &visitor{client: client, linger: time.AfterFunc(visitorLinger, func() { all.dropIdle(id) })}
 		all.known[id] = v
 	}
 	v.requests++
-	return v.client, func() {
+	return v, func() {
 		all.mu.Lock()
 		defer all.mu.Unlock()
 		v.requests--
@@ -78,12 +80,12 @@ func (all *visitors) dropIdle(id identity) {
 
 // check makes a call that only a bad token is refused.
 func (all *visitors) check(ctx context.Context, token string) error {
-	client, release, err := all.borrow(ctx, identity{token: token})
+	v, release, err := all.borrow(ctx, identity{token: token})
 	if err != nil {
 		return err
 	}
 	defer release()
-	_, err = client.Stat(ctx, "/")
+	_, err = v.client.Stat(ctx, "/")
 	return err
 }
 

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/sluice/sluice/blockstore/admin"
 )
 
 func TestWhoMayAsk(t *testing.T) {
@@ -86,4 +89,16 @@ func TestARedirectGrantsOneThingWhileItsTokenHolds(t *testing.T) {
 	} {
 		r.expect(s.line, r.send(s.line, strings.NewReader(s.body)), s.status, s.part)
 	}
+}
+
+func TestANameOutlivesTheRevocationOfItsRedirects(t *testing.T) {
+	r := start(t, 1)
+	r.play([]step{{"PUT ~/f?op=CREATE", "text", 201, ""}})
+	earlier := r.locate("GET ~/f?op=OPEN")
+	operator := r.super.Extension(admin.Protocol)
+	defer operator.Close()
+	r.check(operator.Call(t.Context(), admin.RevokeTokens, &admin.RevokeTokensRequest{User: "ann"}, new(admin.TokenList)))
+	r.expect(earlier, r.send(earlier, nil), 403, "revoked")
+	time.Sleep(time.Millisecond) // a revocation covers all of its millisecond
+	r.play([]step{{"GET ~/f?op=OPEN", "", 200, "text"}})
 }
