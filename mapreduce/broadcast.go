@@ -95,7 +95,7 @@ func (d Dataset[K, V]) With(broadcasts ...Sharer) Dataset[K, V] {
 			upstream.addInputs(planned[i].edge)
 		}
 		return pipeline[K, V]{upstream.stage, func(a *attempt, emit func(K, V)) {
-			p.dropBroadcasts(a.Attempt.Stage)
+			p.dropBroadcasts(a.Broadcasts)
 			for _, b := range planned {
 				a.shared = append(a.shared, sharedValue{b.recipe, b.load(a)})
 			}
@@ -142,14 +142,14 @@ func (b *broadcast) load(a *attempt) any {
 	return b.value
 }
 
-// dropBroadcasts forgets the values that no stage from the given one on reads,
-// so that they do not pile up over iterations. A late task builds its own again.
-func (p *planner) dropBroadcasts(stage int) {
+// dropBroadcasts forgets the values whose payloads the scheduler has let go of,
+// so that they do not pile up over iterations.
+func (p *planner) dropBroadcasts(kept map[int][][]byte) {
 	for _, b := range p.broadcasts {
 		if !b.mu.TryLock() {
 			continue // it is wanted
 		}
-		if b.built && !slices.ContainsFunc(p.job.Graph.Stages[stage:], func(s dag.Stage) bool { return slices.Contains(s.Inputs, b.edge) }) {
+		if _, needed := kept[b.edge.From]; !needed {
 			b.value, b.built = nil, false
 		}
 		b.mu.Unlock()

@@ -199,12 +199,12 @@ func (r *runner) env(attempt dag.Attempt, memory *direct.Region) task.Env {
 		Dir:        r.options.Dir,
 		Log:        r.options.Log,
 	}
-	for _, edge := range stage.Inputs {
-		switch edge.Kind {
-		case dag.Shuffle:
-			env.Shuffles[edge.From] = r.stores[edge.From]
-		case dag.Broadcast:
-			env.Broadcasts[edge.From] = r.payloads[edge.From]
+	for _, from := range stage.Sources(dag.Shuffle) {
+		env.Shuffles[from] = r.stores[from]
+	}
+	for from := range r.payloads {
+		if r.state.Listeners(from) > 0 {
+			env.Broadcasts[from] = r.payloads[from]
 		}
 	}
 	if r.writesFile(attempt.Stage) {

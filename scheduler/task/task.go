@@ -44,7 +44,8 @@ type Env struct {
 	Node  *shuffle.Node
 
 	// Shuffles and Broadcasts hold the stage's input edges, by producing stage.
-	// A broadcast has the payload of each of that stage's tasks.
+	// A broadcast has the payload of each of that stage's tasks. Those that other
+	// stages read stay among them for as long as one of those needs them.
 	Shuffles   map[int]shuffle.Fetcher
 	Broadcasts map[int][][]byte
 
