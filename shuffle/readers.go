@@ -17,6 +17,9 @@ const (
 	// become too small for a disk.
 	ampleReadAhead = 16 << 20
 	fairReadAhead  = 1 << 20
+
+	// Another process's memory has no seeks to spread, and a buffer is dear to touch first.
+	memoryReadAhead = 256 << 10
 )
 
 // buffers returns the sizes of what a reader of s needs besides read-ahead.
@@ -87,7 +90,11 @@ func (n *Node) open(ctx context.Context, segments []Segment, arena direct.Arena)
 		stored := direct.Cutter{Rest: s.Memory, Spare: arena.Take(joined)}
 		if s.Memory == nil {
 			// Twice the aligned span lets a small segment arrive in one request.
-			size := min(int64(share), 2*(direct.RoundUp(s.End)-direct.RoundDown(s.Start)))
+			span := direct.RoundUp(s.End) - direct.RoundDown(s.Start)
+			size := min(int64(share), 2*span)
+			if !s.Spilled {
+				size = min(size, span+frame.Size, int64(max(memoryReadAhead, direct.RoundDown(ampleReadAhead/d.streams))))
+			}
 			ahead := s.Source.Open(ctx, direct.Range{Start: s.Start, End: s.End}, n.config.Queue, arena.Take(int(size)))
 			in.ahead = append(in.ahead, ahead)
 			stored.Source = ahead

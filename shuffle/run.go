@@ -70,7 +70,7 @@ func (r *Run) whole() Segment { return r.between(Boundary{}, r.Index[len(r.Index
 func (r *Run) between(from, to Boundary) Segment {
 	s := Segment{
 		Run: r.ID, Start: from.End, End: to.End, RawSize: to.RawEnd - from.RawEnd,
-		LargestRecord: r.LargestRecord, Compressed: r.Compressed, Explain: r.Space.Explain,
+		LargestRecord: r.LargestRecord, Compressed: r.Compressed, Spilled: r.Spilled, Explain: r.Space.Explain,
 	}
 	if memory := r.Space.Bytes(); memory != nil {
 		s.Memory = memory[s.Start:s.End]

@@ -117,8 +117,8 @@ type Segment struct {
 	Memory []byte
 	Source Source
 
-	// Remote reports whether the run lies on another node.
-	Remote bool
+	// Remote reports whether the run lies on another node, and Spilled whether on a disk.
+	Remote, Spilled bool
 
 	// Explain adds to a failure to read the segment where it lies.
 	Explain func(error) error

@@ -24,7 +24,7 @@ const (
 	opHello kind = 'S'
 	opProof kind = 'P'
 
-	version     = 2
+	version     = 3
 	nonceSize   = 16
 	fixedHello  = 1 + nonceSize + 1
 	maxGreeting = 1024

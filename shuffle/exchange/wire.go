@@ -194,15 +194,15 @@ func (b *body) runs() []*shuffle.Run {
 
 func (m message) segments(segments []shuffle.Segment) message {
 	return putAll(m, segments, func(m message, s shuffle.Segment) message {
-		return m.id(s.Run).size(s.Start).size(s.End).size(s.RawSize).number(s.LargestRecord).flag(s.Compressed)
+		return m.id(s.Run).size(s.Start).size(s.End).size(s.RawSize).number(s.LargestRecord).flag(s.Compressed).flag(s.Spilled)
 	})
 }
 
 // segments returns segments that have no source.
 func (b *body) segments() []shuffle.Segment {
-	return getAll(b, 6, func(b *body) shuffle.Segment {
+	return getAll(b, 7, func(b *body) shuffle.Segment {
 		return shuffle.Segment{
-			Run: b.id(), Start: b.size(), End: b.size(), RawSize: b.size(), LargestRecord: b.number(), Compressed: b.flag(),
+			Run: b.id(), Start: b.size(), End: b.size(), RawSize: b.size(), LargestRecord: b.number(), Compressed: b.flag(), Spilled: b.flag(),
 		}
 	})
 }
