@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/blockstore/disk"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
@@ -107,11 +108,11 @@ func (d *DataNode) copyRequest(reader *disk.Reader, targets []*hadooppb.Node, cl
 
 // verify reads a whole replica, and reports it if it is damaged.
 func (d *DataNode) verify(reader *disk.Reader) error {
-	buffer := copyBuffers.Get().(*[copySize]byte)
-	defer copyBuffers.Put(buffer)
+	buffer := direct.Borrow(copySize)
+	defer buffer.Return()
 	replica := reader.Replica()
 	for off := int64(0); off < replica.Length; off += copySize {
-		if err := readVerified(reader, buffer[:min(copySize, replica.Length-off)], off); err != nil {
+		if err := readVerified(reader, buffer.Bytes[:min(copySize, replica.Length-off)], off); err != nil {
 			return d.noteDamage(replica.ID, err)
 		}
 	}

@@ -37,6 +37,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/disk"
 	"github.com/sluice/sluice/blockstore/internal/inproc"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/quic"
@@ -115,6 +116,7 @@ type DataNode struct {
 	peers     *peers
 	nameNodes *control.NameNodes
 	pipes     zerocopy.Pool
+	sums      disk.SumsCache
 	local     *inproc.Listener
 
 	choosing   sync.Mutex // a disk for a new replica

@@ -1,9 +1,13 @@
 package datanode
 
 import (
+	"bytes"
 	"crypto/md5"
 	"encoding/binary"
+	"net"
 	"time"
+
+	"google.golang.org/protobuf/encoding/protodelim"
 
 	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/blockstore/disk"
@@ -43,6 +47,7 @@ func (d *DataNode) openRange(request *hadooppb.ReadBlock) (reader excerpt, start
 		return excerpt{}, 0, 0, err
 	}
 	reader.source.SetClient(clientOf(request.GetHeader()))
+	reader.source.SetCache(&d.sums)
 	end = min((end+checksum.ChunkSize-1)/checksum.ChunkSize*checksum.ChunkSize, reader.length)
 	return reader, start - start%checksum.ChunkSize, end, nil
 }
@@ -61,16 +66,17 @@ func (d *DataNode) readBlock(conn *caller) error {
 	if !request.GetSendChecksums() {
 		kind = checksum.None
 	}
-	if conn.Accept(&hadooppb.OpResponse{ReadInfo: &hadooppb.ReadInfo{Checksum: transfer.Checksum(kind), Offset: &start}}) != nil {
-		return errHangUp
+	// The answer goes with the first packet, so that a short read wakes its reader once.
+	var answer bytes.Buffer
+	info := &hadooppb.ReadInfo{Checksum: transfer.Checksum(kind), Offset: &start}
+	if _, err := protodelim.MarshalTo(&answer, &hadooppb.OpResponse{Status: hadooppb.Status_OK.Enum(), ReadInfo: info}); err != nil {
+		return err
 	}
-	if d.send(conn.Conn, reader, start, end, kind != checksum.None) != nil {
+	out := outlet{conn: conn.Conn.Conn, deadline: &conn.writing, held: net.Buffers{answer.Bytes()}}
+	if d.sendTo(&out, reader, start, end, kind != checksum.None) != nil {
 		return errHangUp // which is how a reader that seeks ends a read
 	}
-	_ = conn.SetReadDeadline(time.Now().Add(packetTimeout)) // it has a socket's worth to work through first
-	if conn.Receive(&hadooppb.ReadStatus{}) != nil {
-		return errHangUp
-	}
+	conn.owesStatus = true
 	return nil
 }
 

@@ -30,6 +30,9 @@ type caller struct {
 	*transfer.Conn
 	meter    *tcpstat.Meter
 	unfollow func() // nil until then
+
+	reading, writing remote.Deadline
+	owesStatus       bool // of the read that was its last operation
 }
 
 // introduce takes the node that the request says it comes from, since an address

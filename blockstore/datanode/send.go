@@ -3,9 +3,9 @@ package datanode
 import (
 	"net"
 	"sync"
-	"time"
 
 	"github.com/sluice/sluice/blockstore/direct"
+	"github.com/sluice/sluice/blockstore/internal/remote"
 	"github.com/sluice/sluice/net/hadoop/checksum"
 	"github.com/sluice/sluice/net/hadoop/transfer"
 	"github.com/sluice/sluice/net/zerocopy"
@@ -36,19 +36,20 @@ const (
 	minSplice = 32 << 10
 )
 
-// copyBuffers are aligned for direct reads, as Go's large allocations are.
-var copyBuffers = sync.Pool{New: func() any { return new([copySize]byte) }}
-
-// packetEnd returns where a packet that starts at an offset may end. That is a
-// sector's edge, so that no sector is read twice.
-func packetEnd(start, seqno int64) int64 {
-	return direct.RoundDown(start + min(int64(firstPacket)<<min(seqno, doublings), largestPacket))
+// packetEnd returns where a packet ends, in a range that has start and end left. That is
+// a sector's edge, so that no sector is read twice, unless the rest fits the pipe.
+func packetEnd(start, end, seqno int64) int64 {
+	size := int64(firstPacket) << min(seqno, doublings)
+	if end-direct.RoundDown(start) <= min(size, zerocopy.PipeSize) {
+		return end
+	}
+	return direct.RoundDown(start + min(size, largestPacket))
 }
 
 // packetsFor returns in how many packets a whole replica is sent.
 func packetsFor(length int64) (packets int64) {
 	for start := int64(0); start < length; packets++ {
-		start = packetEnd(start, packets)
+		start = packetEnd(start, length, packets)
 	}
 	return packets + 1
 }
@@ -77,7 +78,6 @@ func (b sumsBatch) of(packet transfer.Packet) ([]byte, error) {
 // A parcel is a packet that is being fetched from the disk.
 type parcel struct {
 	packet  transfer.Packet
-	header  [transfer.MaxHeader]byte
 	sums    []byte
 	pipe    *zerocopy.Pipe
 	spliced int // how much of the data is in the pipe
@@ -85,9 +85,17 @@ type parcel struct {
 	loading sync.WaitGroup
 }
 
+func headerOf(packet transfer.Packet, sums []byte) []byte {
+	return packet.AppendHeader(make([]byte, 0, transfer.MaxHeader), len(sums))
+}
+
 // send writes a range of a replica as packets, and then the empty last one. The
 // range starts at a chunk's edge, and ends at one or with the excerpt.
 func (d *DataNode) send(conn *transfer.Conn, reader excerpt, start, end int64, withSums bool) error {
+	return d.sendTo(&outlet{conn: conn.Conn, deadline: new(remote.Deadline)}, reader, start, end, withSums)
+}
+
+func (d *DataNode) sendTo(out *outlet, reader excerpt, start, end int64, withSums bool) error {
 	var ring [readAhead]parcel
 	defer func() {
 		for i := range ring {
@@ -105,7 +113,7 @@ func (d *DataNode) send(conn *transfer.Conn, reader excerpt, start, end int64, w
 	}
 	for ; start < end || sent < loaded; sent++ {
 		for ; start < end && loaded-sent < min(2*sent+2, readAhead); loaded++ {
-			stop := min(packetEnd(start, headStart+loaded), end)
+			stop := packetEnd(start, end, headStart+loaded)
 			if withSums && stop > batch.end {
 				batch = newSumsBatch(reader, start, min(start+sumsSpan, end))
 			}
@@ -121,16 +129,21 @@ func (d *DataNode) send(conn *transfer.Conn, reader excerpt, start, end int64, w
 		p := &ring[sent%readAhead]
 		p.loading.Wait()
 		if p.err == nil {
-			_ = conn.SetWriteDeadline(time.Now().Add(sendTimeout))
-			p.err = p.deliver(conn.Conn, reader)
+			p.err = p.deliver(out, reader, end)
 		}
 		if p.err != nil {
 			return d.noteDamage(reader.source.Replica().ID, p.err)
 		}
 		p.returnPipe(&d.pipes)
 	}
-	_, err := conn.Write(transfer.Packet{Offset: end, Seqno: sent, Last: true}.AppendHeader(ring[0].header[:0], 0))
-	return err
+	if sent == 0 {
+		out.hold(lastPacket(end, 0))
+	}
+	return out.flush()
+}
+
+func lastPacket(end, seqno int64) []byte {
+	return headerOf(transfer.Packet{Offset: end, Seqno: seqno, Last: true}, nil)
 }
 
 func (p *parcel) load(reader excerpt, pipes *zerocopy.Pool, sums sumsBatch) (err error) {
@@ -160,26 +173,36 @@ func (p *parcel) load(reader excerpt, pipes *zerocopy.Pool, sums sumsBatch) (err
 	return p.pipe.Discard(skip)
 }
 
-// deliver sends what is in the pipe, and copies the rest.
-func (p *parcel) deliver(conn net.Conn, reader excerpt) error {
-	unsent := net.Buffers{p.packet.AppendHeader(p.header[:0], len(p.sums)), p.sums}
+// deliver sends what is in the pipe, and copies the rest. If the range ends here, the
+// last packet goes along, or is left in the outlet.
+func (p *parcel) deliver(out *outlet, reader excerpt, end int64) error {
+	off, stop := p.packet.Offset+int64(p.spliced), p.packet.Offset+int64(p.packet.Length)
+	var last net.Buffers
+	if stop == end {
+		last = net.Buffers{lastPacket(end, p.packet.Seqno+1)}
+	}
+	out.hold(headerOf(p.packet, p.sums), p.sums)
 	if p.spliced > 0 {
-		if err := p.pipe.Send(conn, unsent, p.spliced); err != nil {
+		if err := p.pipe.Send(out.conn, out.take(), p.spliced); err != nil {
 			return err
 		}
-		if unsent = nil; p.spliced == p.packet.Length {
+		if off == stop {
+			out.hold(last...)
 			return p.pipe.Discard(direct.Align)
 		}
 	}
-	buffer := copyBuffers.Get().(*[copySize]byte)
-	defer copyBuffers.Put(buffer)
-	for done := p.spliced; done < p.packet.Length; done += copySize {
-		piece := buffer[:min(copySize, p.packet.Length-done)]
-		if n, err := reader.readAt(piece, p.packet.Offset+int64(done)); n < len(piece) {
+	buffer := direct.Borrow(int(min(stop-off, copySize)))
+	defer buffer.Return()
+	for off < stop {
+		piece := buffer.Bytes[:min(copySize, stop-off)]
+		if n, err := reader.readAt(piece, off); n < len(piece) {
 			return err
 		}
-		unsent = append(unsent, piece)
-		if _, err := unsent.WriteTo(conn); err != nil {
+		out.hold(piece)
+		if off += int64(len(piece)); off == stop {
+			out.hold(last...)
+		}
+		if err := out.flush(); err != nil {
 			return err
 		}
 	}

@@ -41,6 +41,9 @@ func TestPositionedReads(t *testing.T) {
 	if got := packets(512, 900<<10); !slices.Equal(got, []int{900<<10 - 512}) {
 		t.Errorf("a positioned read came in packets of %v", got)
 	}
+	if got := packets(4096, 4096+1<<20); len(got) != 1 {
+		t.Errorf("a MiB, which fits the pipe, came in packets of %v", got)
+	}
 	if got := packets(0, len(data)); got[0] != firstPacket {
 		t.Errorf("the rest of a block, of which little may be wanted, came in packets of %v", got)
 	}

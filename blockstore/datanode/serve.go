@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"syscall"
 	"time"
 
 	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/blockstore/disk"
+	"github.com/sluice/sluice/blockstore/internal/remote"
 	"github.com/sluice/sluice/net/auth"
 	"github.com/sluice/sluice/net/hadoop"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
@@ -66,8 +68,7 @@ func (d *DataNode) converse(ctx context.Context, conn *transfer.Conn, seat *seat
 		end = seat.End
 	}
 	for refusal == nil {
-		_ = conn.SetDeadline(time.Now().Add(opTimeout))
-		op, err := conn.ReadOp()
+		op, err := from.nextOp()
 		if err != nil && !errors.Is(err, transfer.ErrVersion) {
 			return
 		}
@@ -91,6 +92,29 @@ func (d *DataNode) converse(ctx context.Context, conn *transfer.Conn, seat *seat
 		_ = tcp.CloseWrite()
 		_, _ = io.Copy(io.Discard, conn)
 	}
+}
+
+// nextOp takes the status of a read first. sluice's client sends it with its next request.
+func (c *caller) nextOp() (transfer.Op, error) {
+	if c.owesStatus {
+		c.owesStatus = false
+		c.reading.Allow(opTimeout, c.SetReadDeadline)
+		err := c.Receive(&hadooppb.ReadStatus{})
+		if errors.Is(err, os.ErrDeadlineExceeded) { // it has a socket's worth to work through first
+			c.reading.Allow(packetTimeout, c.SetReadDeadline)
+			err = c.Receive(&hadooppb.ReadStatus{})
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	c.reading.Allow(opTimeout, c.SetReadDeadline)
+	op, err := c.ReadOp()
+	if err == nil && op != transfer.ReadBlock { // the others move the deadlines themselves
+		c.writing.Allow(opTimeout, c.SetWriteDeadline)
+		c.reading, c.writing = remote.Deadline{}, remote.Deadline{}
+	}
+	return op, err
 }
 
 // perform returns the error to answer with, or errHangUp if it has answered.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -112,6 +113,9 @@ type device struct {
 	*File
 	size  int64
 	image bool
+
+	reads   atomic.Int32 // in flight
+	crowded atomic.Int32 // for so many more small reads
 }
 
 func openDevice(path string, flags int) (*device, error) {
@@ -161,6 +165,22 @@ func (d *device) Close() error {
 		_ = raw.Control(func(fd uintptr) { _ = unix.Flock(int(fd), unix.LOCK_UN) })
 	}
 	return d.File.Close()
+}
+
+// ReadAt makes small reads asynchronous while reads tend to overlap. For one that is
+// alone, blocking is as quick.
+func (d *device) ReadAt(p []byte, off int64) (int, error) {
+	defer d.reads.Add(-1)
+	if d.reads.Add(1) > 1 {
+		d.crowded.Store(crowdMemory)
+	}
+	if len(p) <= maxAsyncRead && d.Direct() && d.crowded.Load() > 0 {
+		d.crowded.Add(-1)
+		if queue := sharedAIO(); queue != nil {
+			return d.readWith(queue.pread, p, off)
+		}
+	}
+	return d.File.ReadAt(p, off)
 }
 
 // Sync leaves out an image's times, which would cost its file system a commit.

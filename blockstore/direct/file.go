@@ -96,10 +96,12 @@ func Cause(err error) error {
 }
 
 // ReadAt implements [io.ReaderAt].
-func (f *File) ReadAt(p []byte, off int64) (int, error) {
+func (f *File) ReadAt(p []byte, off int64) (int, error) { return f.readWith(unix.Pread, p, off) }
+
+func (f *File) readWith(pread func(int, []byte, int64) (int, error), p []byte, off int64) (int, error) {
 	done := 0
 	for done < len(p) {
-		n, err := f.transfer("read", unix.Pread, p[done:], off+int64(done))
+		n, err := f.transfer("read", pread, p[done:], off+int64(done))
 		done += n
 		if err != nil {
 			return done, err

@@ -48,7 +48,7 @@ func NewRegion(size int) (*Region, error) {
 	}
 	r := &Region{mapping: mapping, size: size}
 	if size >= hugePage {
-		r.start = int(-uintptr(unsafe.Pointer(&mapping[0])) % hugePage)
+		r.start = int(-address(mapping) % hugePage)
 		_ = unix.Madvise(r.Bytes(), unix.MADV_HUGEPAGE) // small pages are only slower
 	}
 	return r, nil

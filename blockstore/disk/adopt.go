@@ -3,6 +3,7 @@ package disk
 import (
 	"cmp"
 
+	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/net/hadoop/checksum"
 )
 
@@ -22,7 +23,7 @@ func (w *Writer) Adopt(data, sums []byte, release func()) error {
 
 // adopt leaves it to Append to report what is wrong.
 func (w *Writer) adopt(data, sums []byte, release func()) bool {
-	if len(data) < minAdopted || len(data)%unit != 0 || misalignment(data) != 0 || len(sums) != checksum.Len(len(data), chunk) {
+	if len(data) < minAdopted || len(data)%unit != 0 || !direct.IsAligned(data) || len(sums) != checksum.Len(len(data), chunk) {
 		return false
 	}
 	w.endLoan()

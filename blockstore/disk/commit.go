@@ -119,7 +119,7 @@ func neighbours(writes []write) (groups [][]write) {
 	slices.SortFunc(writes, func(a, b write) int { return cmp.Compare(a.offset, b.offset) })
 	for len(writes) > 0 {
 		n := 1
-		for n < len(writes) && writes[n].offset == writes[n-1].end() && writes[n].end()-writes[0].offset <= bounceUnits*unit {
+		for n < len(writes) && writes[n].offset == writes[n-1].end() && writes[n].end()-writes[0].offset <= direct.MaxLoan {
 			n++
 		}
 		groups, writes = append(groups, writes[:n]), writes[n:]
@@ -134,13 +134,13 @@ func (s *Store) writeGroups(groups [][]write) {
 			s.writeAll(group)
 			continue
 		}
-		bounce := bounces.Get().(*bounceBuffer)
-		joined := write{group[0].offset, bounce[:0]}
+		bounce := direct.Borrow(int(group[len(group)-1].end() - group[0].offset))
+		joined := write{group[0].offset, bounce.Bytes[:0]}
 		for _, w := range group {
 			joined.bytes = append(joined.bytes, w.bytes...)
 		}
 		s.writeAll([]write{joined})
-		bounces.Put(bounce)
+		bounce.Return()
 	}
 }
 

@@ -91,7 +91,7 @@ func remove(s *Store, id block.ID) error { return s.Delete(block.Replica{ID: id,
 // verified reads everything as a client would.
 func verified(r *Reader) ([]byte, error) {
 	length := int(r.Replica().Length)
-	data, sums := alignedBytes(length)[:length], make([]byte, checksum.Len(length, chunk))
+	data, sums := direct.Make(length)[:length], make([]byte, checksum.Len(length, chunk))
 	if _, err := r.ReadAt(data, 0); err != nil {
 		return nil, err
 	}

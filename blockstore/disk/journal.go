@@ -106,7 +106,7 @@ func (j *journal) writeBatch() error {
 		*written = j.end + span
 	}
 	if int64(len(j.frame)) < span {
-		j.frame = alignedBytes(int(span))
+		j.frame = direct.Make(int(span))
 	}
 	batchName{j.super.LogID, j.end}.frame(j.frame[:span], j.payload)
 	_, err := j.device.WriteAt(j.frame[:span], j.super.regionOffset(j.super.Region)+j.end)

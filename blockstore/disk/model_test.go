@@ -254,6 +254,8 @@ func (m *model) invariants(t *rapid.T) {
 			wantError(t, err, fs.ErrNotExist)
 		} else if !bytes.Equal(data, v.data) {
 			t.Fatalf("the view %+v has changed: %v", v.reader.Replica(), err)
+		} else {
+			wantCachedSums(t, v.reader, data)
 		}
 	}
 	if len(m.writers) == 0 {

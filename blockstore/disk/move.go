@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/net/hadoop/checksum"
 )
 
@@ -45,7 +46,7 @@ func (s *Store) Import(from *Reader, pace func(bytes int) error) (*Writer, error
 func (r *Reader) Verify() error { return r.eachPiece(func(_, _ []byte) error { return nil }) }
 
 func (r *Reader) eachPiece(visit func(data, sums []byte) error) error {
-	buffer := alignedBytes(int(min(movePiece, r.replica.Length)))
+	buffer := direct.Make(int(min(movePiece, r.replica.Length)))
 	for off := int64(0); off < r.replica.Length; off += movePiece {
 		data := buffer[:min(movePiece, r.replica.Length-off)]
 		sums, err := r.ReadVerified(data, off)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/sluice/sluice/blockstore/direct"
 )
 
 const probeSize = 1 << 20
@@ -16,7 +18,7 @@ func (s *Store) Probe() error {
 		return err
 	}
 	defer s.leave()
-	data := alignedBytes(probeSize)
+	data := direct.Make(probeSize)
 	x, err := s.NewScratch(probeSize, math.MaxInt64)
 	if errors.Is(err, ErrFull) {
 		return s.read(data, 0)

@@ -46,17 +46,17 @@ func (s *Store) splice(pipeFD int, owner Owner, list extents) (int, error) {
 
 // readUnaligned reads any range of the device.
 func (s *Store) readUnaligned(p []byte, off int64) error {
-	if whole := direct.RoundDown(len(p)); whole > 0 && off%unit == 0 && misalignment(p) == 0 {
+	if whole := direct.RoundDown(len(p)); whole > 0 && off%unit == 0 && direct.IsAligned(p) {
 		if err := s.read(p[:whole], off); err != nil || whole == len(p) {
 			return err
 		}
 		p, off = p[whole:], off+int64(whole)
 	}
-	bounce := bounces.Get().(*bounceBuffer)
-	defer bounces.Put(bounce)
+	bounce := direct.Borrow(int(off%unit) + len(p))
+	defer bounce.Return()
 	for len(p) > 0 {
 		skip := int(off % unit)
-		units := bounce[:min(direct.RoundUp(skip+len(p)), len(bounce))]
+		units := bounce.Bytes[:min(direct.RoundUp(skip+len(p)), len(bounce.Bytes))]
 		if err := s.read(units, off-int64(skip)); err != nil {
 			return err
 		}

@@ -26,6 +26,7 @@ type Reader struct {
 	lineage uint32
 	partial []byte // the checksum of a last chunk that is not whole
 	client  Client
+	cache   *SumsCache // may be nil
 
 	writer  *Writer // at the time, or else:
 	encoded encoded
@@ -163,8 +164,9 @@ func (r *Reader) failed(err error) error { return r.store.Load().failedOn("read"
 func (r *Reader) readSums(dst []byte, first int64) error {
 	end := first + int64(len(dst)/checksum.Size)
 	var pages extents
-	var split int64
+	var split, paged int64
 	err := r.locate(func(l layout) {
+		paged = l.paged
 		if split = min(max(l.paged, first), end); split > first {
 			pages = l.pages.slice(first/pageSums, pagesFor(split))
 		}
@@ -175,8 +177,7 @@ func (r *Reader) readSums(dst []byte, first int64) error {
 		if len(pages) == 0 {
 			return nil
 		}
-		defer s.heat.read(r.owner(), pages, pages.units()*unit)
-		return s.readPages(dst[:(split-first)*checksum.Size], r.replica.ID, pages, first)
+		return r.readPages(s, dst[:(split-first)*checksum.Size], pages, first, paged)
 	})
 	if end > first && end == chunksFor(r.replica.Length) {
 		copy(dst[len(dst)-checksum.Size:], r.partial) // the chunk may have grown since

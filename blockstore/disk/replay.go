@@ -139,7 +139,7 @@ func (l *logReader) read(off, size int64) ([]byte, error) {
 		ahead := direct.RoundUp(min(l.super.LogLimit/16, 4<<20))
 		span := min(max(size, ahead), l.super.LogLimit-off)
 		if int64(cap(l.window)) < span {
-			l.window = alignedBytes(int(span))
+			l.window = direct.Make(int(span))
 		}
 		l.start, l.window = off, l.window[:span]
 		if _, err := l.device.ReadAt(l.window, l.super.regionOffset(l.super.Region)+off); err != nil {

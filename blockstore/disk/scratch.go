@@ -109,7 +109,7 @@ func (x *Scratch) WriteAt(p []byte, off int64) (int, error) {
 		if off%unit != 0 || len(p)%unit != 0 {
 			return 0, fs.ErrInvalid
 		}
-		if misalignment(p) != 0 {
+		if !direct.IsAligned(p) {
 			p = padded(p)
 		}
 		writes := units.writes(p)

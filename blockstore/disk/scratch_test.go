@@ -82,7 +82,7 @@ func TestScratchHoldsWhatItsModelDoesAndIsGoneAfterACrash(t *testing.T) {
 			"read": func(t *rapid.T) {
 				m, first, end := pick(t)
 				skip, want := rapid.IntRange(0, unit-1).Draw(t, "skip"), slices.Concat(m.contents[first:end]...)
-				got := alignedBytes((end - first) * unit)[skip:]
+				got := direct.Make((end - first) * unit)[skip:]
 				_, err := m.ReadAt(got, int64(first*unit+skip))
 				if len(want) < skip+len(got) {
 					wantError(t, err, ErrNoData)
@@ -145,7 +145,7 @@ func TestScratchFillsTheHolesOfAFragmentedDisk(t *testing.T) {
 
 func TestBadRequestsForScratchHarmNothing(t *testing.T) {
 	s := open(t, formatted(t, 8<<20, 1))
-	x, p := newScratch(t, s, 2*unit), alignedBytes(unit)
+	x, p := newScratch(t, s, 2*unit), direct.Make(unit)
 	for _, err := range []error{
 		errorOf(s.NewScratch(-1, math.MaxInt64)), errorOf(s.NewScratch(math.MaxInt64, math.MaxInt64)),
 		errorOf(x.WriteAt(p, 1)), errorOf(x.WriteAt(p[:1], 0)), errorOf(x.WriteAt(p, 2*unit)), errorOf(x.WriteAt(p, -unit)),
@@ -166,7 +166,7 @@ func TestScratchIsNotReusedUnderACall(t *testing.T) {
 		device := formatted(t, 8<<20, 1)
 		s := open(t, device)
 		size := s.Usage().Free
-		x, p := newScratch(t, s, size), alignedBytes(unit)
+		x, p := newScratch(t, s, size), direct.Make(unit)
 		check(t, errorOf(x.WriteAt(p, 0)))
 		started, resume, done := make(chan struct{}), make(chan struct{}), make(chan error)
 		device.Intercept(func(op fake.Op) error {
@@ -192,7 +192,7 @@ func TestScratchIsNotReusedUnderACall(t *testing.T) {
 func TestAFailedWriteOfScratchExposesNothing(t *testing.T) {
 	device := formatted(t, 8<<20, 1)
 	s := open(t, device)
-	x, p := newScratch(t, s, 16*unit), alignedBytes(unit)
+	x, p := newScratch(t, s, 16*unit), direct.Make(unit)
 	device.FailAfter(fake.Write, 0)
 	wantError(t, errorOf(x.WriteAt(p, 0)), syscall.EIO)
 	wantError(t, errorOf(x.ReadAt(p, 0)), syscall.EIO)
@@ -269,7 +269,7 @@ func BenchmarkScratch(b *testing.B) {
 				var readers sync.WaitGroup
 				for _, x := range all {
 					readers.Go(func() {
-						p := alignedBytes(segment)
+						p := direct.Make(segment)
 						for off := int64(0); off < runSize; off += segment {
 							if _, err := x.ReadAt(p, off); err != nil {
 								b.Error(err)

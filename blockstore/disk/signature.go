@@ -69,7 +69,7 @@ func probe(device direct.Device) (e ends, err error) {
 
 // readRange reads up to an end that need not be aligned if it is the device's.
 func readRange(device direct.Device, start, end int64) ([]byte, error) {
-	p := alignedBytes(int(end - start))
+	p := direct.Make(int(end - start))
 	if n, err := device.ReadAt(p, start); int64(n) < end-start {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/blockstore/direct/fake"
 	"github.com/sluice/sluice/net/hadoop/checksum"
 )
@@ -205,7 +206,7 @@ func TestUnitsAreNotReusedUnderAReader(t *testing.T) {
 	r, err := s.NewReader(0)
 	check(t, err)
 	stalled, release := stall(device, fake.Read)
-	got := alignedBytes(4 * unit)
+	got := direct.Make(4 * unit)
 	var reading errgroup.Group
 	reading.Go(func() error { _, err := r.ReadAt(got, 0); return err })
 	<-stalled

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/blockstore/block"
+	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/net/hadoop/checksum"
 )
 
@@ -62,7 +63,7 @@ func (s *Store) pageName(id block.ID, index int64, salt uint32) pageName {
 
 // makePages lays out sums in pages, the first of which has the given name.
 func makePages(name pageName, sums []byte) []byte {
-	pages := alignedBytes(int(pagesFor(int64(len(sums)/checksum.Size))) * unit)
+	pages := direct.Make(int(pagesFor(int64(len(sums)/checksum.Size))) * unit)
 	for page := range slices.Chunk(pages, unit) {
 		sums = sums[copy(page[:pageBytes], sums):]
 		trailer := name.bytes()
@@ -73,21 +74,39 @@ func makePages(name pageName, sums []byte) []byte {
 	return pages
 }
 
-// readPages fills dst with a replica's checksums from the given one on. list
-// starts at the page that holds that one.
-func (s *Store) readPages(dst []byte, id block.ID, list extents, first int64) error {
-	bounce := bounces.Get().(*bounceBuffer)
-	defer bounces.Put(bounce)
-	index, skip := first/pageSums, first%pageSums*checksum.Size
-	for done, total := int64(0), list.units(); done < total; done += bounceUnits {
-		for e, pages := range list.slice(done, done+bounceUnits).spread(bounce[:]) {
+// readPages fills dst with a replica's checksums from the given one on. list starts at
+// the page that holds that one, and the replica has paged checksums in pages.
+func (r *Reader) readPages(s *Store, dst []byte, list extents, first, paged int64) error {
+	index, skip, cache := first/pageSums, first%pageSums*checksum.Size, r.cache
+	key := func(e extent) cacheKey {
+		return cacheKey{s.pageName(r.replica.ID, index, e.salt), min(paged-index*pageSums, pageSums)}
+	}
+	if list.units() > maxCachedRun {
+		cache = nil
+	}
+	for ; len(list) > 0; index, skip = index+1, 0 {
+		n := cache.get(dst, key(list[0]), skip)
+		if n == 0 {
+			break
+		} else if n == len(dst) {
+			return nil
+		}
+		dst, list = dst[n:], list.slice(1, list.units())
+	}
+	total := list.units()
+	defer s.heat.read(r.owner(), list, total*unit)
+	bounce := direct.Borrow(int(total * unit))
+	defer bounce.Return()
+	for done, step := int64(0), int64(len(bounce.Bytes)/unit); done < total; done += step {
+		for e, pages := range list.slice(done, done+step).spread(bounce.Bytes) {
 			if err := s.read(pages, e.offset()); err != nil {
 				return err
 			}
 			for page := range slices.Chunk(pages, unit) {
-				if name := s.pageName(id, index, e.salt).bytes(); !isSealed(page) || string(name[:]) != string(page[pageBytes:unit-4]) {
+				if name := key(e).bytes(); !isSealed(page) || string(name[:]) != string(page[pageBytes:unit-4]) {
 					return fmt.Errorf("checksums from offset %d on: %w", index*pageSums*chunk, ErrCorrupt)
 				}
+				cache.put(key(e), page)
 				dst = dst[copy(dst, page[skip:pageBytes]):]
 				index, skip = index+1, 0
 			}

@@ -61,7 +61,7 @@ func (sb *superblock) units() extent {
 }
 
 func (sb *superblock) encode() []byte {
-	p := alignedBytes(unit)
+	p := direct.Make(unit)
 	_, _ = binary.Encode(p, binary.BigEndian, sb) // it fits
 	seal(p[:superblockSize])
 	return p
@@ -101,7 +101,7 @@ func readSuperblock(device direct.Device) (newest superblock, stale []int64, err
 	}
 	var copies [len(superblockOffsets)]superblock
 	var damage error
-	p := alignedBytes(unit)
+	p := direct.Make(unit)
 	for i, off := range superblockOffsets {
 		var sb superblock
 		if _, err = device.ReadAt(p, off); err == nil {

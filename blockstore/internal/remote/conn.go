@@ -39,7 +39,7 @@ type Conn struct {
 func (c *Cluster) Start(ctx context.Context, node *hadooppb.Node, begin func(*Conn) error) (*Conn, error) {
 	address := Address(node)
 	if conn := c.idle.take(address); conn != nil {
-		err := c.start(ctx, conn, node, begin)
+		err := c.start(ctx, conn, begin)
 		if err == nil {
 			return conn, nil
 		}
@@ -53,18 +53,19 @@ func (c *Cluster) Start(ctx context.Context, node *hadooppb.Node, begin func(*Co
 	}
 	conn := &Conn{socket: socket{Conn: raw}, pool: &c.idle, address: address}
 	conn.Conn = transfer.NewConn(&conn.socket)
-	if err := c.start(ctx, conn, node, begin); err != nil {
+	if !c.IsLocal(node) {
+		conn.socket.watchdog = NewWatchdog(ctx, c.dialIPC(node), conn.socket.close)
+	}
+	if err := c.start(ctx, conn, begin); err != nil {
 		return nil, err
 	}
 	return conn, nil
 }
 
-func (c *Cluster) start(ctx context.Context, conn *Conn, node *hadooppb.Node, begin func(*Conn) error) error {
+func (c *Cluster) start(ctx context.Context, conn *Conn, begin func(*Conn) error) error {
 	conn.SetTimeout(c.Timeout)
 	conn.unwatch = context.AfterFunc(ctx, conn.socket.close)
-	if !c.IsLocal(node) {
-		conn.socket.watchdog = NewWatchdog(ctx, c.dialIPC(node), conn.socket.close)
-	}
+	conn.socket.watchdog.adopt(ctx)
 	err := begin(conn)
 	if err != nil {
 		conn.Drop()
@@ -112,14 +113,15 @@ func IsRefusal(err error) bool {
 // A socket gives up on a peer that stays silent.
 type socket struct {
 	net.Conn
-	timeout  time.Duration
-	watchdog *Watchdog // nil for a node in this process
-	hold     bool
-	held     []byte
+	timeout          time.Duration
+	watchdog         *Watchdog // nil for a node in this process
+	reading, writing Deadline
+	hold             bool
+	held             []byte
 }
 
 func (s *socket) Read(p []byte) (int, error) {
-	_ = s.SetReadDeadline(time.Now().Add(s.timeout)) // if that fails, so does the read
+	s.reading.Allow(s.timeout, s.SetReadDeadline)
 	s.watchdog.Begin()
 	n, err := s.Conn.Read(p)
 	if err = s.watchdog.End(err); errors.Is(err, io.EOF) {
@@ -135,7 +137,7 @@ func (s *socket) Write(p []byte) (int, error) {
 		s.hold, s.held = false, append(s.held, p...)
 		return len(p), nil
 	}
-	_ = s.SetWriteDeadline(time.Now().Add(s.timeout)) // if that fails, so does the write
+	s.writing.Allow(s.timeout, s.SetWriteDeadline)
 	s.watchdog.Begin()
 	if len(s.held) == 0 {
 		n, err := s.Conn.Write(p)
@@ -148,6 +150,15 @@ func (s *socket) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return len(p), nil
+}
+
+// retire closes an idle socket, after what it has held back. That is a few bytes,
+// for which there is room.
+func (s *socket) retire() {
+	if len(s.held) > 0 {
+		_, _ = s.Write(nil) // the node only counts their absence as an error
+	}
+	s.close()
 }
 
 // close does not say goodbye in TLS, which could block.

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"time"
 
 	"github.com/sluice/sluice/blockstore/internal/inproc"
 	"github.com/sluice/sluice/net/hadoop/hadooppb"
@@ -45,6 +44,6 @@ func (c *Conn) CanLend() bool {
 
 // Lend is [inproc.Conn.Lend], within the timeout.
 func (c *Conn) Lend(header, p []byte, returned func()) error {
-	_ = c.SetWriteDeadline(time.Now().Add(c.socket.timeout)) // it cannot fail
+	c.socket.writing.Allow(c.socket.timeout, c.SetWriteDeadline)
 	return c.socket.Conn.(*inproc.Conn).Lend(header, p, returned)
 }

@@ -10,7 +10,8 @@ const (
 	// idleTime is below the four seconds after which HDFS hangs up.
 	idleTime = 3 * time.Second
 
-	maxIdle = 128
+	// maxIdle leaves a few hundred concurrent readers theirs, on several nodes.
+	maxIdle = 1024
 )
 
 // A pool holds the connections that are between operations.
@@ -43,7 +44,7 @@ func (p *pool) put(conn *Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
-		conn.socket.close()
+		conn.socket.retire()
 		return
 	}
 	if len(p.conns) == maxIdle {
@@ -71,7 +72,7 @@ func (p *pool) sweep() {
 // evict closes the n oldest connections.
 func (p *pool) evict(n int) {
 	for _, idle := range p.conns[:n] {
-		idle.socket.close()
+		idle.socket.retire()
 	}
 	p.conns = slices.Delete(p.conns, 0, n)
 }

@@ -25,13 +25,15 @@ var ErrSilent = fmt.Errorf("the DataNode shows no sign of life: %w", os.ErrDeadl
 // one can be long. It asks the node's IPC port, which answers whatever the disks
 // do. It watches one wait at a time.
 type Watchdog struct {
-	ctx  context.Context
 	dial func(context.Context) (net.Conn, error)
 	bite func()
 
 	mu     sync.Mutex
-	timer  *time.Timer
+	ctx    context.Context
+	timer  *time.Timer // runs on from one wait to the next, as setting it may wake a thread
+	armed  bool
 	wait   uint64 // odd during one
+	began  time.Time
 	silent bool
 }
 
@@ -41,6 +43,15 @@ func NewWatchdog(ctx context.Context, dial func(context.Context) (net.Conn, erro
 	return &Watchdog{ctx: ctx, dial: dial, bite: bite}
 }
 
+// adopt replaces the context, between two waits.
+func (w *Watchdog) adopt(ctx context.Context) {
+	if w != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.ctx = ctx
+	}
+}
+
 // Begin starts a wait. A nil Watchdog watches nothing.
 func (w *Watchdog) Begin() {
 	if w == nil {
@@ -48,11 +59,12 @@ func (w *Watchdog) Begin() {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.wait++; w.timer == nil {
+	if w.timer == nil {
 		w.timer = time.AfterFunc(watchAfter, w.check)
-	} else {
+	} else if !w.armed {
 		w.timer.Reset(watchAfter)
 	}
+	w.wait, w.began, w.armed = w.wait+1, time.Now(), true
 }
 
 // End takes the outcome of the wait, and returns it or [ErrSilent].
@@ -62,8 +74,7 @@ func (w *Watchdog) End(err error) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.wait++
-	if w.timer.Stop(); err != nil && w.silent {
+	if w.wait++; err != nil && w.silent {
 		return ErrSilent
 	}
 	return err
@@ -71,35 +82,29 @@ func (w *Watchdog) End(err error) error {
 
 func (w *Watchdog) check() {
 	w.mu.Lock()
-	wait := w.wait
+	ctx, wait, due := w.ctx, w.wait, w.wait%2 == 1 && time.Since(w.began) >= watchAfter
 	w.mu.Unlock()
-	lives := wait%2 == 0 || w.lives()
+	// It asks twice, so that a pause of this process is not held against the node.
+	lives := !due || w.answers(ctx) || w.answers(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
-	case w.wait != wait || wait%2 == 0 || w.ctx.Err() != nil:
+	case w.wait%2 == 0 || w.ctx.Err() != nil:
+		w.armed = false
+	case w.wait != wait || !due:
+		w.timer.Reset(watchAfter - time.Since(w.began))
 	case lives:
 		w.timer.Reset(watchAfter)
 	default:
-		w.silent = true
+		w.silent, w.armed = true, false
 		w.bite()
 	}
 }
 
-// lives asks twice, so that a pause of this process is not held against the node.
-func (w *Watchdog) lives() bool {
-	for range 2 {
-		if w.answers() {
-			return true
-		}
-	}
-	return false
-}
-
 // answers takes even a refusal for a sign of life: if the process is gone, the
 // connection that is watched hears so itself.
-func (w *Watchdog) answers() bool {
-	ctx, cancel := context.WithTimeout(w.ctx, lifeSignTime/2)
+func (w *Watchdog) answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, lifeSignTime/2)
 	defer cancel()
 	conn, err := w.dial(ctx)
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/sluice/sluice/net/hadoop"
@@ -49,4 +50,25 @@ func TestASlowNodeIsWaitedFor(t *testing.T) {
 	if err := readFrom(ctx, t, ipc); errors.Is(err, ErrSilent) || ctx.Err() == nil {
 		t.Fatalf("got %v after %d signs of life", err, knocks.Load())
 	}
+}
+
+func TestAWatchdogTimesEachWaitByItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var bitten atomic.Bool
+		w := NewWatchdog(t.Context(), func(context.Context) (net.Conn, error) { return nil, os.ErrDeadlineExceeded }, func() { bitten.Store(true) })
+		wait := func(d time.Duration) error {
+			w.Begin()
+			time.Sleep(d)
+			return w.End(net.ErrClosed)
+		}
+		for i := range 10 {
+			if _ = wait(watchAfter - 1); bitten.Load() {
+				t.Fatal("a short wait was ended")
+			}
+			time.Sleep(watchAfter * time.Duration(i%3))
+		}
+		if err := wait(watchAfter + 1); !errors.Is(err, ErrSilent) || !bitten.Load() {
+			t.Errorf("a long wait gave %v", err)
+		}
+	})
 }

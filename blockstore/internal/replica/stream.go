@@ -187,5 +187,6 @@ func (s *stream) finish() bool {
 	if s.kind == checksum.None {
 		status = hadooppb.Status_OK
 	}
+	s.conn.HoldNext() // until the next request, so that the node is woken once for both
 	return s.conn.Send(&hadooppb.ReadStatus{Status: &status}) == nil
 }
