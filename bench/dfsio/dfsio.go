@@ -1,15 +1,18 @@
 // Package dfsio measures how fast a cluster streams large files, as Hadoop's
-// TestDFSIO does, but from one process. It works with sluice and with HDFS.
+// TestDFSIO does, but from one process, or reads pieces of them at random. It works
+// with sluice and with HDFS.
 //
 // A write counts once its file is closed and durable, and a read compares every
 // byte. Rates count each byte once, however many replicas it has.
 package dfsio
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"time"
@@ -40,6 +43,12 @@ type Options struct {
 	Files int
 	Size  int64
 
+	// Clients is how many reads are in flight. Zero means one for each file.
+	Clients int
+
+	// Random, unless it is zero, takes the place of streaming the files back.
+	Random Random
+
 	// Create sets their replication, block size and checksum.
 	Create blockstore.CreateOptions
 
@@ -58,7 +67,10 @@ func (o Options) Validate() error {
 	if !o.SkipWrite && (o.Files < 1 || o.Files > MaxFiles || o.Size < 1 || o.Size > 1<<50) {
 		return fmt.Errorf("a run takes 1 to %d files, of 1 byte to 1 PiB each", MaxFiles)
 	}
-	return nil
+	if o.Clients < 0 || o.Clients > MaxFiles {
+		return fmt.Errorf("a run takes 1 to %d clients", MaxFiles)
+	}
+	return o.Random.validate()
 }
 
 // A Result is what a run measured.
@@ -71,6 +83,7 @@ type Result struct {
 	Replicas    int    `json:"replicas"`    // the fewest that any block has
 	Write       *Phase `json:"write,omitempty"`
 	Read        *Phase `json:"read,omitempty"`
+	RandomRead  *Phase `json:"random_read,omitempty"`
 	Kept        string `json:"kept,omitempty"` // the directory, if it is still there
 }
 
@@ -78,6 +91,15 @@ type Result struct {
 type Phase struct {
 	trial.Cost
 	BytesPerSecond float64 `json:"bytes_per_s"`
+
+	// Requests are the random reads, or else the files.
+	Requests          int     `json:"requests"`
+	RequestsPerSecond float64 `json:"requests_per_s"`
+}
+
+func newPhase(cost trial.Cost, requests int, size int64) *Phase {
+	rate := float64(requests) / cost.Seconds
+	return &Phase{cost, rate * float64(size), requests, rate}
 }
 
 type run struct {
@@ -107,22 +129,38 @@ func Run(ctx context.Context, client *blockstore.Client, options Options) (resul
 	result = Result{URI: client.URI(), Files: r.Files, FileBytes: r.Size, Bytes: int64(r.Files) * r.Size}
 	if !r.SkipWrite {
 		write := func(ctx context.Context, i int) error { return r.file(i).Write(ctx, client, r.Create) }
-		if result.Write, err = r.time(ctx, write); err != nil {
+		if result.Write, err = r.time(ctx, r.Files, write); err != nil {
 			return Result{}, err
 		}
 	}
 	if result.Replication, result.Replicas, err = r.countReplicas(ctx); err != nil {
 		return Result{}, err
 	}
-	if !r.SkipRead {
-		result.Read, err = r.time(ctx, func(ctx context.Context, i int) error { return r.file(i).Verify(ctx, client) })
+	switch clients := cmp.Or(r.Clients, r.Files); {
+	case r.SkipRead:
+	case r.Random == Random{}:
+		result.Read, err = r.time(ctx, clients, func(ctx context.Context, i int) error { return r.file(i).Verify(ctx, client) })
+	default:
+		ctx, closeFiles := context.WithCancel(ctx)
+		defer closeFiles()
+		result.RandomRead, err = r.Random.Time(ctx, r.set(), clients, func(name string) (io.ReaderAt, error) { return client.Open(ctx, name) })
 	}
 	return result, err
 }
 
-func (r *run) file(i int) trial.File {
-	return trial.File{Name: path.Join(r.dir, fmt.Sprintf(nameFormat, i+1, r.Files, r.Size)), Number: i, Size: r.Size}
+// A Set is the files of one run.
+type Set struct {
+	Dir   string
+	Files int
+	Size  int64
 }
+
+func (s Set) file(i int) trial.File {
+	return trial.File{Name: path.Join(s.Dir, fmt.Sprintf(nameFormat, i+1, s.Files, s.Size)), Number: i, Size: s.Size}
+}
+
+func (r *run) set() Set              { return Set{r.dir, r.Files, r.Size} }
+func (r *run) file(i int) trial.File { return r.set().file(i) }
 
 // claimDir makes the run's directory, or checks that a kept one is a run's.
 func (r *run) claimDir(ctx context.Context) error {
@@ -161,9 +199,9 @@ func (r *run) findKept(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) time(ctx context.Context, stream func(context.Context, int) error) (*Phase, error) {
-	cost, err := trial.Time(ctx, r.Files, r.Files, stream)
-	return &Phase{cost, float64(r.Files) * float64(r.Size) / cost.Seconds}, err
+func (r *run) time(ctx context.Context, clients int, stream func(context.Context, int) error) (*Phase, error) {
+	cost, err := trial.Time(ctx, clients, r.Files, stream)
+	return newPhase(cost, r.Files, r.Size), err
 }
 
 // countReplicas exposes a cluster that stored fewer copies than were asked for,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,18 @@ func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestNoPieceIsReadTwice(t *testing.T) {
+	for n := 1; n < 300; n++ {
+		seen := make([]bool, n)
+		for i := range n {
+			seen[shuffled(i, n)] = true
+		}
+		if missed := slices.Index(seen, false); missed >= 0 {
+			t.Fatalf("%d is not among the %d", missed, n)
+		}
 	}
 }
 
@@ -72,6 +85,17 @@ func TestRun(t *testing.T) {
 		wantEmpty(t, "/apart")
 	})
 
+	t.Run("pieces are read at random", func(t *testing.T) {
+		options := small("/random")
+		options.Clients, options.Random = 16, Random{Request: 4096, Reads: 300}
+		if r, err := Run(t.Context(), client, options); err != nil || r.Read != nil || r.RandomRead.Requests != 300 {
+			t.Fatalf("Run = %+v, %v", r, err)
+		}
+		options.Random.Reads = 513
+		wantError(t, options, "only 512 pieces")
+		wantEmpty(t, "/random")
+	})
+
 	t.Run("a changed byte fails the read", func(t *testing.T) {
 		name := keep(t, "/changed")
 		r, err := client.Open(t.Context(), name)
@@ -83,6 +107,7 @@ func TestRun(t *testing.T) {
 		check(t, err)
 		_, err = w.Write(data)
 		check(t, errors.Join(err, w.Close()))
+		wantError(t, Options{Dir: "/changed", SkipWrite: true, Keep: true, Random: Random{Request: 7000}}, "differs at byte 300000")
 		wantError(t, Options{Dir: "/changed", SkipWrite: true}, "differs at byte 300000")
 	})
 

@@ -27,14 +27,21 @@ Rates count each byte once, however many replicas it has.
 
 The run works in a directory of its own and removes it. --only write leaves the
 files in DIR/` + dfsio.KeptName + `, so that you can empty the servers' caches; --only read
-then reads whatever is there, and removes it unless you add --keep.`,
+then reads whatever is there, and removes it unless you add --keep.
+
+With --request, the read phase asks for pieces of that size in random order,
+each at most once, so that a cache which starts empty does not help.`,
 		Example: `  sluice bench dfsio --files 4 --size 1GB --replication 3
-  sluice bench dfsio --cluster hdfs://namenode:8020 --only write`,
+  sluice bench dfsio --cluster hdfs://namenode:8020 --only write
+  sluice bench dfsio --request 4KiB --reads 100000 --clients 16`,
 	}
 	options, only := dfsio.Options{Files: 4, Size: 256e6}, oneOf{choices: "write|read"}
 	flags := cmd.Flags()
 	flags.Var((*count)(&options.Files), "files", "files, all streamed at once")
 	flags.Var((*size)(&options.Size), "size", "bytes in each file")
+	flags.Var((*size)(&options.Random.Request), "request", "read pieces of this size at random, instead of whole files")
+	flags.Var((*count)(&options.Random.Reads), "reads", "how many such pieces (default: all)")
+	flags.Var((*count)(&options.Clients), "clients", "reads in flight (default: one for each file)")
 	flags.Var(&only, "only", "run one phase")
 	flags.BoolVar(&options.Keep, "keep", false, "leave the files for a later --only read")
 	flags.Var((*size)(&options.Create.BlockSize), "block-size", "bytes in each block (default: the cluster's)")
@@ -162,7 +169,11 @@ func printDFSIO(w io.Writer, r streamed) {
 	}
 	line("write", r.Write)
 	line("read", r.Read)
+	line("random", r.RandomRead)
 	_ = table.Flush() // into memory
+	if p := r.RandomRead; p != nil {
+		fmt.Fprintf(w, "\n%s, %s a second\n", plural(int64(p.Requests), "random read"), humanize.Comma(int64(p.RequestsPerSecond+0.5)))
+	}
 }
 
 func printNNBench(w io.Writer, r nnbench.Result) {

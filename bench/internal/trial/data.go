@@ -72,6 +72,12 @@ func (f File) Verify(ctx context.Context, client *blockstore.Client) error {
 	return nil
 }
 
+// Check compares p with the bytes that belong at an offset.
+func (f File) Check(p []byte, offset int64) error {
+	_, err := (&checker{f, offset}).Write(p)
+	return err
+}
+
 type checker struct {
 	file   File
 	offset int64
