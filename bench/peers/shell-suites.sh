@@ -1,16 +1,15 @@
 # The suite of compare that measures the command line, beside the mount, WebHDFS and Hadoop's shell.
 # shellcheck shell=bash disable=SC2153 # it shares variables with compare
 
-# Hadoop's shell takes longer than all the others together, so it gets the first round only.
+# Hadoop's shell and the mount each take longer than all the others together, so their first round
+# stands for the rest.
 run_shell() {
-	local way=${2/hadoop-fs/hadoop} kept=$DATA/$ACTION-${SOURCE##*/}.hadoop
+	local way=${2%-fs} kept=$DATA/first-$2-${SOURCE##*/}
 	[[ $1 != limit ]] || way=local
-	if [[ $way == hadoop ]]; then
-		[[ -s $kept ]] || "$HERE/shell" "$(home "$1")" hadoop "$ACTION" "$SOURCE" >"$kept" || { rm "$kept" && return 1; }
-		cat "$kept"
-	else
-		"$HERE/shell" "$(home "$1")" "$way" "$ACTION" "$SOURCE"
+	if [[ ! -s $kept || ! $way =~ hadoop|mount ]]; then
+		"$HERE/shell" "$(home "$1")" "$way" "$ACTION" "$SOURCE" >"$kept" || { rm "$kept" && return 1; }
 	fi
+	cat "$kept"
 }
 
 # source_tree DIR COUNT: copies that many of the small files in Go's own source, in their directories.
@@ -35,7 +34,7 @@ sprawl() {
 shell_suite() {
 	local files wide chains others=("sluice curl" "sluice mount" "hdfs hadoop-fs")
 	export PAUSE
-	files=$(count 1000) wide=$(count 5000) chains=$(($(count 9) + 1))
+	files=$(count 500) wide=$(count 4000) chains=$(($(count 9) + 1))
 	need_clusters sluice hdfs
 	"$SLUICE" teragen --local --maps 1 $(($(bytes) / 100)) "$DATA/rows" >&2
 	ACTION=copy SOURCE=$(echo "$DATA"/rows/part-*) contest "Putting a cold file of $(size), with one replica|Getting it" \
