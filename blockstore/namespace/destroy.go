@@ -79,6 +79,7 @@ func (s *State) dismantle(top node, free func(node)) {
 	batch := make([]node, 0, paged.Batch)
 	flush := func() {
 		s.inodesByName.RemoveAll(batch)
+		s.fetchBlocks(batch)
 		for _, n := range batch {
 			free(n)
 		}
@@ -92,6 +93,31 @@ func (s *State) dismantle(top node, free func(node)) {
 		}
 	}
 	flush()
+}
+
+// fetchBlocks brings into the cache what it takes to free the last blocks of a batch.
+//
+//go:noinline
+func (s *State) fetchBlocks(batch []node) (unused uint32) {
+	slots, links := make([]uint32, 0, paged.Batch), make([]uint32, 0, paged.Batch)
+	for _, n := range batch {
+		switch in := s.inodes.Get(n); {
+		case in.isDir() || in.content == 0:
+		case in.isSaved():
+			links = append(links, in.content)
+		default:
+			slots = append(slots, in.content)
+		}
+	}
+	for _, link := range links {
+		slots = append(slots, uint32(s.savedBlocks.Get(link).slot))
+	}
+	for _, slot := range slots {
+		unused += s.inodes.Get(s.blocks.Get(slot).file).parent
+	}
+	s.savedBySlot.Fetch(links)
+	s.blocksByID.Fetch(slots)
+	return unused
 }
 
 func (t *transaction) freeSubtree(top, home node) {

@@ -2,7 +2,6 @@ package namespace
 
 import (
 	"hash/maphash"
-	"iter"
 )
 
 // A directory keeps its children in order as a treap, linked through their
@@ -16,7 +15,7 @@ type directory struct {
 
 func (s *contents) directoryOf(n node) *directory { return s.directories.Get(s.inodes.Get(n).content) }
 
-func (s *State) priority(n node) uint64 { return s.mix(uint64(n)) }
+func (s *contents) priority(n node) uint64 { return s.mix(uint64(n)) }
 
 // before orders names as HDFS does, by signed bytes.
 func before(a, b []byte) bool {
@@ -122,60 +121,4 @@ func (s *State) relink(n, dir node, name string) {
 	s.names.Remove(in.name)
 	in.name = s.names.Add([]byte(name))
 	s.attach(dir, n)
-}
-
-// A cursor is a stack of the nodes that are yet to be visited, each followed by
-// its right side.
-type cursor []node
-
-func (s *contents) pushLeftEdge(c cursor, n node) cursor {
-	for ; n != 0; n = s.inodes.Get(n).left {
-		c = append(c, n)
-	}
-	return c
-}
-
-func (s *contents) pop(c cursor) (node, cursor) {
-	n := c[len(c)-1]
-	return n, s.pushLeftEdge(c[:len(c)-1], s.inodes.Get(n).right)
-}
-
-// cursorAfter fills an empty cursor with the entries of dir that follow name.
-func (s *contents) cursorAfter(c cursor, dir node, name []byte) cursor {
-	for n := s.directoryOf(dir).top; n != 0; {
-		if in := s.inodes.Get(n); len(name) == 0 || before(name, s.names.Get(in.name)) {
-			c, n = append(c, n), in.left
-		} else {
-			n = in.right
-		}
-	}
-	return c
-}
-
-// childrenAfter yields the entries of dir that follow name, or all if it is empty.
-func (s *contents) childrenAfter(dir node, name []byte) iter.Seq[node] {
-	return func(yield func(node) bool) {
-		for c := s.cursorAfter(make(cursor, 0, 64), dir, name); len(c) > 0; {
-			var n node
-			if n, c = s.pop(c); !yield(n) {
-				return
-			}
-		}
-	}
-}
-
-// subtree yields top and all below it, each directory just before its entries,
-// which are in order. The caller may free a node that it has been given.
-func (s *contents) subtree(top node) iter.Seq[node] {
-	return func(yield func(node) bool) {
-		c := make(cursor, 0, 64)
-		for n := top; ; n, c = s.pop(c) {
-			if s.inodes.Get(n).isDir() {
-				c = s.pushLeftEdge(c, s.directoryOf(n).top)
-			}
-			if !yield(n) || len(c) == 0 {
-				return
-			}
-		}
-	}
 }

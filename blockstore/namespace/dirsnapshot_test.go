@@ -198,6 +198,27 @@ func TestDeletingLeavesASnapshotAsMovingAwayDoes(t *testing.T) {
 	}
 }
 
+// The directory is large enough to be fetched in parts, which happens while it is being freed.
+func TestAWideDirectoryIsSavedAndFreedWhole(t *testing.T) {
+	f := newFixture(t)
+	f.must(admin, &Mkdirs{"/d", 0o777, false})
+	f.must(admin, &AllowSnapshots{"/d"})
+	empty := f.Counts()
+	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(3000) {
+		f.write(create(fmt.Sprintf("/d/a/%04d", i)), 1)
+	}
+	want := fmt.Sprint(f.list("/d/a", 1000))
+	f.must(admin, &CreateDirSnapshot{"/d", "copied"})
+	f.must(admin, &Rename{"/d/a", "/d/b"})
+	f.must(admin, &CreateDirSnapshot{"/d", "retired"})
+	f.must(admin, &Delete{"/d/b", true})
+	same(t, "the copied names", fmt.Sprint(f.list("/d/.snapshot/copied/a", 1000)), want)
+	same(t, "the retired names", fmt.Sprint(f.list("/d/.snapshot/retired/b", 1000)), want)
+	f.must(admin, &DeleteDirSnapshot{"/d", "copied"})
+	f.must(admin, &DeleteDirSnapshot{"/d", "retired"})
+	same(t, "counts", f.Counts(), empty)
+}
+
 func TestLargeDeletesLeaveOtherNamesFindable(t *testing.T) {
 	f := snapshotted(t)
 	for i := range 1000 {

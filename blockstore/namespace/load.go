@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/sluice/sluice/blockstore/namespace/internal/paged"
 )
@@ -127,16 +128,20 @@ func (l *loader) buildIndexes() error {
 	if len(s.attributeNumbers) != len(l.attributes) {
 		return errors.New("some attributes are there twice")
 	}
+	var names sync.WaitGroup
+	defer names.Wait()
+	names.Go(s.indexNames)
+	return s.indexBlocks()
+}
+
+func (s *State) indexNames() {
 	s.inodesByName = paged.NewIndex(s.inodes.Len(), s.hashInode)
-	for n := root + 1; n <= s.inodes.Highest(); n++ {
-		if s.isListed(n) {
-			s.inodesByName.Add(n)
-		}
-	}
+	s.inodesByName.Fill(s.inodes.Highest(), s.isListed)
+}
+
+func (s *State) indexBlocks() error {
 	s.blocksByID = paged.NewIndex(s.blocks.Len(), s.hashBlock)
-	for slot := Slot(1); slot < s.SlotLimit(); slot++ {
-		s.blocksByID.Add(uint32(slot))
-	}
+	s.blocksByID.Fill(s.blocks.Highest(), func(uint32) bool { return true })
 	// A pass of its own lets the cache misses of the one above overlap.
 	for slot := uint32(1); slot <= s.blocks.Highest(); slot++ {
 		id := s.blocks.Get(slot).id

@@ -31,6 +31,7 @@ func (s *State) Snapshot() *Snapshot {
 		quotas:       maps.Clone(s.quotas),
 		retries:      s.retries.freeze(),
 		values:       maps.Clone(s.values),
+		salt:         s.salt,
 	}}
 }
 

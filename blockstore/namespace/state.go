@@ -15,7 +15,6 @@ type State struct {
 	// seeded so that no choice of names can make them slow. They decide only
 	// where things lie in memory, never an answer.
 	seed             maphash.Seed
-	salt             uint64
 	inodesByName     *paged.Index
 	blocksByID       *paged.Index
 	callsByKey       *paged.Index
@@ -43,6 +42,8 @@ type contents struct {
 	quotas      map[node]account
 	retries     retryCache
 	values      map[string]string
+
+	salt uint64 // is not stored; see mix
 }
 
 type header struct {
@@ -70,7 +71,7 @@ func New() *State {
 }
 
 // mix hashes a number. Unlike maphash, it is inlined.
-func (s *State) mix(x uint64) uint64 {
+func (s *contents) mix(x uint64) uint64 {
 	x = (x ^ s.salt) * 0x9e3779b97f4a7c15
 	x = (x ^ x>>32) * 0xd6e8feb86659fd93
 	return x ^ x>>32

@@ -5,14 +5,14 @@ import "math/bits"
 // An Index finds records, numbered from 1, by a hash of their keys. It keeps no
 // keys: the caller compares them along the chain that First and Next give.
 //
-// It grows by linear hashing, one bucket at a time, so no insertion ever stalls.
+// It grows by linear hashing, a few buckets at a time, so no insertion ever stalls.
 type Index struct {
 	hashOf  func(record uint32) uint64
 	heads   Array[uint32] // by bucket
 	next    Array[uint32] // by record
 	buckets uint32
 	records uint32
-	fetched uint32 // keeps the compiler from dropping RemoveAll's reads
+	fetched uint32 // keeps the compiler from dropping reads that only fill the cache
 }
 
 // NewIndex returns an Index with room for expected records. A record's hash must
@@ -46,38 +46,72 @@ func (x *Index) Add(record uint32) {
 	if x.buckets < bucketsFor(x.records) {
 		x.split()
 	}
-	x.push(record)
+	x.push(record, x.hashOf(record))
 }
 
-func (x *Index) push(record uint32) {
-	head := x.heads.Edit(x.bucket(x.hashOf(record)))
+// Fill enters the records of an Index that was made with room for them. It hashes
+// a batch at a time, so that the cache misses of entering them overlap.
+func (x *Index) Fill(highest uint32, wanted func(record uint32) bool) {
+	var records [Batch]uint32
+	var hashes [Batch]uint64
+	for record := uint32(1); record <= highest; {
+		n := 0
+		for ; n < Batch && record <= highest; record++ {
+			if wanted(record) {
+				records[n], hashes[n] = record, x.hashOf(record)
+				n++
+			}
+		}
+		for _, hash := range hashes[:n] {
+			x.fetched += x.First(hash)
+		}
+		for i := range n {
+			x.push(records[i], hashes[i])
+		}
+		x.records += uint32(n)
+	}
+}
+
+func (x *Index) push(record uint32, hash uint64) {
+	head := x.heads.Edit(x.bucket(hash))
 	*x.next.Edit(record), *head = *head, record
 }
 
-// split adds a bucket, and deals out again the chain that stood in for it.
+// split adds buckets, and deals out again the chains that stood in for them. It
+// takes each step for all their records, so that the cache misses overlap.
 func (x *Index) split() {
-	head := x.heads.Edit(x.bucket(uint64(x.buckets)))
-	record := *head
-	*head = 0
-	x.heads.Edit(x.buckets)
-	x.buckets++
-	for record != 0 {
-		next := x.Next(record)
-		x.push(record)
-		record = next
+	const more = 32
+	records, hashes := make([]uint32, 0, 4*more), make([]uint64, 0, 4*more)
+	for b := range uint64(more) {
+		if head := x.heads.Edit(x.bucket(uint64(x.buckets) + b)); *head != 0 {
+			records, *head = append(records, *head), 0
+		}
+	}
+	x.buckets += more
+	x.heads.Edit(x.buckets - 1)
+	for i := 0; i < len(records); i++ {
+		if next := x.Next(records[i]); next != 0 {
+			records = append(records, next)
+		}
+	}
+	for _, record := range records {
+		hashes = append(hashes, x.hashOf(record))
+	}
+	for i, record := range records {
+		x.push(record, hashes[i])
 	}
 }
 
 // Remove takes out a record that is in the Index.
 func (x *Index) Remove(record uint32) { x.unlink(record, x.bucket(x.hashOf(record))) }
 
-// Batch is the most records that RemoveAll takes.
+// Batch is the most records that Fetch and RemoveAll take.
 const Batch = 64
 
-// RemoveAll is Remove for each. It reads the starts of all their chains first, so
-// that the processor waits for those cache misses together.
-func (x *Index) RemoveAll(records []uint32) {
-	var buckets, links [Batch]uint32
+// Fetch reads the starts of the records' chains, so that the processor waits for
+// those cache misses together. It returns their buckets.
+func (x *Index) Fetch(records []uint32) (buckets [Batch]uint32) {
+	var links [Batch]uint32
 	for i, record := range records {
 		buckets[i] = x.bucket(x.hashOf(record))
 	}
@@ -90,7 +124,15 @@ func (x *Index) RemoveAll(records []uint32) {
 		}
 	}
 	for i, record := range records {
-		x.fetched += links[i]
+		x.fetched += links[i] + x.Next(record)
+	}
+	return buckets
+}
+
+// RemoveAll is Remove for each, and quicker.
+func (x *Index) RemoveAll(records []uint32) {
+	buckets := x.Fetch(records)
+	for i, record := range records {
 		x.unlink(record, buckets[i])
 	}
 }
