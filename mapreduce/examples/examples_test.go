@@ -2,6 +2,8 @@ package examples_test
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -13,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/mapreduce/examples"
@@ -91,6 +94,20 @@ func TestGrepMatchesRegexp(t *testing.T) {
 		if got != want.String() {
 			t.Errorf("%s found %.200q, want %.200q", pattern, got, want.String())
 		}
+	}
+}
+
+// Each of the line's million matches takes a search to its end.
+func TestGrepIsCanceledInsideALine(t *testing.T) {
+	input := filepath.Join(t.TempDir(), "input")
+	if err := os.WriteFile(input, []byte(strings.Repeat("a", 1<<20)), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	job := examples.Grep{Inputs: []string{input}, Output: input + ".found", Pattern: `a.*b|a`}.Job()
+	if _, err := job.Run(ctx, mapreduce.Options{Memory: 256 << 20, Workers: 1}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("err = %v, want %v", err, context.DeadlineExceeded)
 	}
 }
 

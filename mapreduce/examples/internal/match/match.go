@@ -3,8 +3,8 @@
 // Package regexp follows every possible match at once, at some 50 ns a byte.
 // Here a deterministic automaton finds where a match ends, with one look-up a
 // byte, and another runs backwards from there to its start. If every match holds
-// some literal, they see only the surroundings of that. Package regexp is left to
-// find a group inside a match.
+// one of a few literals, they see only the surroundings of those. Package regexp
+// is left to find a group inside a match.
 //
 // A [Matcher] belongs to one goroutine.
 package match
@@ -23,7 +23,7 @@ const stateMemory = 2 << 20
 // A Matcher finds the matches of a pattern, or one group of each.
 type Matcher struct {
 	group        int
-	required     literal
+	filter       filter
 	alphabet     *alphabet
 	ends, starts *automaton
 
@@ -50,7 +50,7 @@ func New(pattern string, group int) (*Matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Matcher{group: group, required: literal{text: requiredText(tree)}, alphabet: newAlphabet(forward)}
+	m := &Matcher{group: group, filter: filter{literals: required(tree)}, alphabet: newAlphabet(forward)}
 	m.ends, m.starts = newAutomaton(forward, m.alphabet, false, stateMemory), newAutomaton(backward, m.alphabet, true, stateMemory)
 	for i := 0; i < 4 && group > 0 && err == nil; i++ {
 		m.spans[i/2][i%2], err = regexp.Compile(fmt.Sprintf(`\A.{%d}(?:%s).{%d}\z`, i/2, tree, i%2))
@@ -62,14 +62,13 @@ func New(pattern string, group int) (*Matcher, error) {
 // in which the group takes no part.
 func (m *Matcher) All(lines []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		if len(m.required.text) == 0 {
+		if !m.filter.begin(lines) {
 			m.search(lines, 0, len(lines), yield)
 			return
 		}
-		m.required.study(lines)
 		for done := 0; ; {
-			from := m.required.index(lines, done)
-			if from < 0 {
+			from := m.filter.index(lines, done)
+			if from == len(lines) {
 				return
 			}
 			to := from + 1

@@ -13,7 +13,7 @@ import (
 
 func drawPattern(t *rapid.T, depth int) string {
 	atoms := []string{
-		"a", "b", "ab", "k", "é", " ", ".", "(?s:.)", `\n`, `a\nb`, "[ab]", "[^a]", `\w`, `\W`, `\pL`, `\x{fffd}`, `[^\x00-\x{10ffff}]`,
+		"a", "b", "ab", "(?i:akb)", "k", "é", " ", ".", "(?s:.)", `\n`, `a\nb`, "[ab]", "[^a]", `\w`, `\W`, `\pL`, `\x{fffd}`, `[^\x00-\x{10ffff}]`,
 		"^", "$", "(?m:^)", "(?m:$)", `\A`, `\z`, `\b`, `\B`, "",
 	}
 	if depth == 0 || rapid.IntRange(0, 4).Draw(t, "stop") == 0 {
@@ -29,7 +29,7 @@ func drawPattern(t *rapid.T, depth int) string {
 func TestMatchesAreThoseOfRegexp(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"a", "a", "b", "b", "A", "k", "\u212a", " ", "é", "É", "\xc3", "\xa9", "\xff", "\n"})
 	rapid.Check(t, func(t *rapid.T) {
-		for range 10 {
+		for range 5 {
 			re := regexp.MustCompile(drawPattern(t, 3))
 			group := rapid.IntRange(0, re.NumSubexp()).Draw(t, "group")
 			m, err := New(re.String(), group)
@@ -41,6 +41,9 @@ func TestMatchesAreThoseOfRegexp(t *testing.T) {
 			}
 			for range 3 {
 				text := []byte(strings.Join(rapid.SliceOfN(pieces, 0, 40).Draw(t, "text"), ""))
+				if rapid.Bool().Draw(t, "sparse") { // or the filter would seldom be used
+					text = append(bytes.Repeat([]byte{'-'}, 100), text...)
+				}
 				var want [][]byte
 				for line := range bytes.SplitSeq(text, []byte{'\n'}) {
 					for _, at := range re.FindAllSubmatchIndex(line, -1) {
