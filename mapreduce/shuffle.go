@@ -58,6 +58,9 @@ func (s Shuffle[K, V]) plain() bool {
 // order returns the shuffle's functions over bytes, for one goroutine.
 func (s Shuffle[K, V]) order() shuffle.Order {
 	order := shuffle.Order{Compare: overBytes(s.Compare), Group: overBytes(s.Group)}
+	if s.Compare != nil {
+		order.NewSlots = func() shuffle.Slots { return codec.NewSlots(s.Compare) }
+	}
 	if combine := overBytes(s.Combine); combine != nil {
 		values := codec.New[V]()
 		order.Combine = func(a, b []byte) []byte { return values.Encode(combine(a, b)) }

@@ -88,9 +88,10 @@ func (c *Collector) flush() error {
 func (c *Collector) sort() error {
 	defer c.buffer.Reset()
 	w := c.writer
-	sorted := c.buffer.SortByPartition(w.order.Compare)
+	order := w.order.slots()
+	sorted := c.buffer.SortByPartition(order)
 	if c.partitioner.Monotonic {
-		sorted = c.buffer.SortByKey(w.order.Compare, c.partitioner.Of)
+		sorted = c.buffer.SortByKey(order, c.partitioner.Of)
 	}
 	total, largest := c.buffer.Size()
 	bound := contents{int64(total), largest, min(c.buffer.Len(), c.store.spec.Partitions)}

@@ -115,7 +115,7 @@ func (n *Node) openAll(ctx context.Context, segments []Segment, arena direct.Are
 }
 
 func (in *readers) merge(order Order) *merge.Tree {
-	return merge.New(in.readers, order.Compare, in.mergeKey)
+	return merge.New(in.readers, order.slots(), in.mergeKey)
 }
 
 func (in *readers) close() {

@@ -23,6 +23,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/shuffle/internal/frame"
+	"github.com/sluice/sluice/shuffle/internal/slots"
 )
 
 var (
@@ -43,6 +44,9 @@ type Order struct {
 	// Compare replaces the order of the bytes.
 	Compare func(a, b []byte) int
 
+	// NewSlots, which is optional, returns a quicker way to the results of Compare.
+	NewSlots func() Slots
+
 	// Group reports whether two keys belong to one group. The keys of a group
 	// must be neighbours in the sort order.
 	Group func(a, b []byte) bool
@@ -50,6 +54,21 @@ type Order struct {
 	// Combine folds two values of equal keys into one, which may live in its
 	// first argument. It may be applied any number of times, or not at all.
 	Combine func(a, b []byte) []byte
+}
+
+// Slots hold keys in numbered places, so that each is prepared once for its many
+// comparisons.
+type Slots = slots.Slots
+
+// slots returns nil for the order of the bytes.
+func (o Order) slots() Slots {
+	switch {
+	case o.Compare == nil:
+		return nil
+	case o.NewSlots == nil:
+		return slots.OfBytes(o.Compare)
+	}
+	return o.NewSlots()
 }
 
 // Scratch is disk space for the runs that do not fit in memory. Nothing in it

@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice/sluice/shuffle/internal/frame"
 	"github.com/sluice/sluice/shuffle/internal/prefix"
+	"github.com/sluice/sluice/shuffle/internal/slots"
 )
 
 // MaxRuns is the most runs that one tree merges.
@@ -58,8 +59,8 @@ func word(key []byte) uint64 { return binary.BigEndian.Uint64(key) }
 // A Tree yields the records of its runs in order.
 type Tree struct {
 	runs     []*frame.Reader
-	compare  func(a, b []byte) int
-	losers   []uint64 // a binary heap's shape, with run i as leaf len(losers)+i
+	order    slots.Slots // each run has the slot of its index
+	losers   []uint64    // a binary heap's shape, with run i as leaf len(losers)+i
 	winner   uint64
 	started  bool
 	previous []byte
@@ -67,11 +68,11 @@ type Tree struct {
 	err      error
 }
 
-// New returns a tree over runs that are sorted by compare, or as bytes if that
-// is nil. spare must have room for any one key.
-func New(runs []*frame.Reader, compare func(a, b []byte) int, spare []byte) *Tree {
+// New returns a tree over runs that are sorted in the given order, or as bytes if
+// that is nil. spare must have room for any one key.
+func New(runs []*frame.Reader, order slots.Slots, spare []byte) *Tree {
 	leaves := 1 << bits.Len(uint(max(len(runs), 1)-1))
-	return &Tree{runs: runs, compare: compare, losers: make([]uint64, leaves), previous: spare}
+	return &Tree{runs: runs, order: order, losers: make([]uint64, leaves), previous: spare}
 }
 
 // Failure returns the run and the error that ended the merge early, if any.
@@ -108,8 +109,10 @@ func (t *Tree) advance(index uint64) uint64 {
 			contestant = codeExhausted
 		}
 	}
-	if key := run.Key(); contestant != codeExhausted && t.compare == nil {
-		if len(key) >= 8 && len(previous) >= 8 && (word(key)^word(previous))>>chunkShift != 0 {
+	if key := run.Key(); contestant != codeExhausted {
+		if t.order != nil {
+			t.order.Load(int(index), key)
+		} else if len(key) >= 8 && len(previous) >= 8 && (word(key)^word(previous))>>chunkShift != 0 {
 			contestant = code(0, word(key), chunkBytes)
 		} else if common := prefix.Common(previous, key); common < len(key) {
 			contestant = codeAt(key, common)
@@ -158,7 +161,8 @@ func (t *Tree) play(node int) uint64 {
 		switch {
 		case index >= len(t.runs) || !t.load(t.runs[index]):
 			return codeExhausted
-		case t.compare != nil:
+		case t.order != nil:
+			t.order.Load(index, t.runs[index].Key())
 			return codeUnknown | uint64(index)
 		}
 		return codeAt(t.runs[index].Key(), 0) | uint64(index)
@@ -177,13 +181,13 @@ func (t *Tree) breakTie(a, b uint64) (winner, loser uint64) {
 	if a >= codeExhausted || a&^runMask == codeEqual {
 		return a, b
 	}
-	keyA, keyB := t.runs[a&runMask].Key(), t.runs[b&runMask].Key()
-	if t.compare != nil {
-		if t.compare(keyA, keyB) > 0 {
+	if t.order != nil {
+		if t.order.Compare(int(a&runMask), int(b&runMask)) > 0 {
 			return b, a
 		}
 		return a, b
 	}
+	keyA, keyB := t.runs[a&runMask].Key(), t.runs[b&runMask].Key()
 	common := int(firstChunk-a>>indexShift) * chunkBytes
 	common += prefix.Common(keyA[common:], keyB[common:])
 	switch {

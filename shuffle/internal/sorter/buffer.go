@@ -8,12 +8,12 @@ package sorter
 
 import (
 	"iter"
-	"slices"
 	"sort"
 
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/shuffle/internal/frame"
 	"github.com/sluice/sluice/shuffle/internal/prefetch"
+	"github.com/sluice/sluice/shuffle/internal/slots"
 )
 
 // MaxMemory is the most memory that a [Buffer] can address.
@@ -111,17 +111,17 @@ func (b *Buffer) index() (entries, spare []Entry) {
 }
 
 // SortByPartition yields each partition that was given to Add, with its
-// entries in the order of compare. A nil compare is the order of the bytes.
-func (b *Buffer) SortByPartition(compare func(a, b []byte) int) iter.Seq2[int, []Entry] {
+// entries in the given order. Nil is that of the bytes.
+func (b *Buffer) SortByPartition(order slots.Slots) iter.Seq2[int, []Entry] {
 	return func(yield func(int, []Entry) bool) {
 		entries, spare := b.index()
 		b.sortWords(entries, spare)
 		for len(entries) > 0 {
 			partition, n := int(entries[0].word), ties(entries)
-			if compare == nil {
+			if order == nil {
 				b.loadWords(entries[:n], 0)
 			}
-			b.sort(entries[:n], spare[:n], compare)
+			b.sort(entries[:n], spare[:n], order)
 			if !yield(partition, entries[:n]) {
 				return
 			}
@@ -132,10 +132,10 @@ func (b *Buffer) SortByPartition(compare func(a, b []byte) int) iter.Seq2[int, [
 
 // SortByKey is SortByPartition for [Unassigned] records. partitionOf must
 // never fall as keys rise, so that only a few keys need to be asked about.
-func (b *Buffer) SortByKey(compare func(a, b []byte) int, partitionOf func(key []byte) int) iter.Seq2[int, []Entry] {
+func (b *Buffer) SortByKey(order slots.Slots, partitionOf func(key []byte) int) iter.Seq2[int, []Entry] {
 	return func(yield func(int, []Entry) bool) {
 		entries, spare := b.index()
-		b.sort(entries, spare, compare)
+		b.sort(entries, spare, order)
 		for len(entries) > 0 {
 			partition := partitionOf(b.key(entries[0]))
 			n := 1 + sort.Search(len(entries)-1, func(i int) bool {
@@ -149,10 +149,10 @@ func (b *Buffer) SortByKey(compare func(a, b []byte) int, partitionOf func(key [
 	}
 }
 
-func (b *Buffer) sort(entries, spare []Entry, compare func(a, b []byte) int) {
-	if compare == nil {
+func (b *Buffer) sort(entries, spare []Entry, order slots.Slots) {
+	if order == nil {
 		b.sortKeys(entries, spare, 0)
-		return
+	} else {
+		b.sortCustom(entries, spare, order)
 	}
-	slices.SortFunc(entries, func(x, y Entry) int { return compare(b.key(x), b.key(y)) })
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/shuffle/internal/frame"
+	"github.com/sluice/sluice/shuffle/internal/slots"
 )
 
 // In a full buffer the spare entries end where the records do, to the byte.
@@ -45,8 +46,8 @@ func TestKeysWithNestedPrefixesAndRepeatsAreSorted(t *testing.T) {
 	}
 	defer memory.Free()
 	random := rand.New(rand.NewPCG(1, 1))
-	for _, count := range []int{2, 3, 30, 500, 10 * cachedRecords} {
-		buffer, want := New(memory.Bytes()), [][]byte{nil}
+	for _, count := range []int{2, 3, 30, 500, cachedRecords + 1, 7*cachedRecords - 5} {
+		want := [][]byte{nil}
 		for len(want) < count {
 			earlier := want[random.IntN(len(want))]
 			key := slices.Clone(earlier[:min(len(earlier), random.IntN(400))])
@@ -55,17 +56,20 @@ func TestKeysWithNestedPrefixesAndRepeatsAreSorted(t *testing.T) {
 			}
 			want = append(want, key)
 		}
-		for _, key := range want {
-			buffer.Add(Unassigned, key, nil)
-		}
-		var got [][]byte
-		for _, entries := range buffer.SortByKey(nil, func([]byte) int { return 0 }) {
-			for _, e := range entries {
-				got = append(got, buffer.key(e))
+		for _, order := range []slots.Slots{nil, slots.OfBytes(bytes.Compare)} {
+			buffer := New(memory.Bytes())
+			for _, key := range want {
+				buffer.Add(Unassigned, key, nil)
 			}
-		}
-		if slices.SortFunc(want, bytes.Compare); !slices.EqualFunc(got, want, bytes.Equal) {
-			t.Fatalf("%d keys are not in order", count)
+			var got [][]byte
+			for _, entries := range buffer.SortByKey(order, func([]byte) int { return 0 }) {
+				for _, e := range entries {
+					got = append(got, buffer.key(e))
+				}
+			}
+			if !slices.EqualFunc(got, slices.SortedFunc(slices.Values(want), bytes.Compare), bytes.Equal) {
+				t.Fatalf("%d keys are not in order with %T", count, order)
+			}
 		}
 	}
 }
