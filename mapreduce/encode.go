@@ -42,22 +42,16 @@ func (s *submission) encodePlan() ([]byte, error) {
 }
 
 func addStages(plan *protocol.Plan, graph dag.Graph) {
-	numbers := map[string]int32{}
+	plan.Nodes = graph.Holders
 	for _, stage := range graph.Stages {
 		encoded := &protocol.Plan_Stage{Name: stage.Name, Tasks: int32(stage.Tasks)}
 		for _, edge := range stage.Inputs {
 			encoded.Inputs = append(encoded.Inputs, &protocol.Plan_Edge{From: int32(edge.From), Kind: string(edge.Kind)})
 		}
 		for task, nodes := range stage.Near {
-			holders := new(protocol.Plan_Holders)
+			holders := &protocol.Plan_Holders{Nodes: nodes}
 			if task < len(stage.Blocks) {
 				holders.Block = stage.Blocks[task]
-			}
-			for _, node := range nodes {
-				if _, known := numbers[node]; !known {
-					numbers[node], plan.Nodes = int32(len(plan.Nodes)), append(plan.Nodes, node)
-				}
-				holders.Nodes = append(holders.Nodes, numbers[node])
 			}
 			encoded.Near = append(encoded.Near, holders)
 		}

@@ -1,6 +1,7 @@
 package mapreduce
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/sluice/sluice/blockstore/vfs"
@@ -47,6 +48,8 @@ type planner struct {
 	job      embedded.Job
 	sources  []int // the stages that read the input
 	reuse
+
+	holderNumbers map[string]int32 // the inverse of the graph's Holders
 
 	survey       *survey
 	replanning   bool // for a cluster, from the survey alone
@@ -100,20 +103,13 @@ func (p *planner) reserveReader(once, perTask int64) error {
 
 const mapStage = "map"
 
-// tasks chooses how many tasks share the given bytes. They come in whole waves
-// of workers: several if the data allows, so that none finishes long after the
-// rest.
 func (p *planner) tasks(bytes, least int64, waves int, d demand) int {
-	most, lanes := int64(1_000_000_000), int64(p.budget.Workers)
-	if d.fewTasks {
-		most, lanes, waves = 4*most, min(lanes, int64(p.budget.Cores)), 1
-	}
-	tasks := max(ceilDiv(bytes, least), 1)
-	if tasks > lanes {
-		tasks = max(min(tasks, lanes*int64(waves)), ceilDiv(bytes, most))
-		tasks = ceilDiv(tasks, lanes) * lanes
-	}
-	return int(min(tasks, dag.MaxTasks))
+	return p.budget.Tasks(bytes, least, waves, d.fewTasks)
+}
+
+// reducers chooses how many tasks read a shuffle of the given size.
+func (p *planner) reducers(bytes int64, d demand) int {
+	return cmp.Or(p.options.Reducers, p.budget.Reducers(bytes, d.fewTasks))
 }
 
 func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }

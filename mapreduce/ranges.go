@@ -18,8 +18,10 @@ const glimpse = 16 << 10
 func planRanges[K, V any](p *planner, upstream *pipeline[K, V], order func() shuffle.Order, reducers int) func(*attempt) shuffle.Partitioner {
 	each := upstream.each
 	from := p.add(dag.Stage{Name: "sample", Tasks: 1, Inputs: upstream.Inputs}, upstream.operator(func(a *attempt, _ direct.Arena) {
-		a.samples = min(max(8*reducers, 64), 2048)
-		keys, sample := codec.New[K](), shuffle.NewSample(min(2*a.MaxRecord, 16<<20), reducers, order())
+		// Beyond 8,192 reducers both grow with them, to leave each some forty short keys.
+		a.samples = min(max(8*reducers, 64), max(2048, reducers/4))
+		limit := min(2*a.MaxRecord, max(16<<20, reducers<<11))
+		keys, sample := codec.New[K](), shuffle.NewSample(limit, reducers, order())
 		each.drain(a, func(key K, _ V) { sample.Add(keys.Encode(key)) })
 		for _, cut := range sample.Cuts() {
 			a.Payload = appendField(a.Payload, cut)

@@ -128,12 +128,6 @@ func (r *recipe[K, V]) planShuffled(p *planner, how Shuffle[K, V]) (pipeline[K, 
 	return r.plan(p, demand{fewTasks: how.Combine != nil || r != nil && r.combine != nil})
 }
 
-// reducers chooses how many tasks read a shuffle of the given size.
-func (p *planner) reducers(bytes int64, d demand) int {
-	const leastPartition, waves = 8 << 20, 2
-	return cmp.Or(p.options.Reducers, p.tasks(bytes, leastPartition, waves, d))
-}
-
 // mergeMemory leaves half a task's memory to a stage that feeds another shuffle.
 func mergeMemory(env task.Env) int {
 	if env.Store != nil {

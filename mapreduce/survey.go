@@ -65,26 +65,42 @@ func (p *planner) split(listing *input.Listing, bytes int64, d demand) error {
 		for _, split := range listing.Splits {
 			parts = append(parts, locator.Divide(split, max(leastSplit, size/32))...)
 		}
-		listing.Splits = parts
+		if len(parts) <= dag.MaxTasks { // beyond that, a map reads some blocks from other nodes
+			listing.Splits = parts
+		}
 	}
 	return nil
 }
 
 // near returns, for a cluster's master, the nodes that hold each split, and its
 // main block if that may be on any of several disks.
-func (p *planner) near(splits []input.Split) (nodes [][]string, blocks []uint64) {
+func (p *planner) near(splits []input.Split) (nodes [][]int32, blocks []uint64) {
 	if p.replanning && !p.survey.final {
 		var locator input.Locator
 		for _, split := range splits {
 			if len(split) > 0 && p.survey.numberOf(split[0].Path.FS) > 0 {
 				split = nil // no node is near
 			}
-			if nodes = append(nodes, locator.Holders(split)); p.severalDisks {
+			if nodes = append(nodes, p.holders(locator.Holders(split))); p.severalDisks {
 				blocks = append(blocks, uint64(locator.MainBlock(split)))
 			}
 		}
 	}
 	return nodes, blocks
+}
+
+// holders returns the nodes' numbers in the graph, to which it adds those that are new.
+func (p *planner) holders(nodes []string) (numbers []int32) {
+	if p.holderNumbers == nil {
+		p.holderNumbers = map[string]int32{}
+	}
+	for _, node := range nodes {
+		if _, known := p.holderNumbers[node]; !known {
+			p.holderNumbers[node], p.job.Graph.Holders = int32(len(p.job.Graph.Holders)), append(p.job.Graph.Holders, node)
+		}
+		numbers = append(numbers, p.holderNumbers[node])
+	}
+	return numbers
 }
 
 // output makes dir the job's output.

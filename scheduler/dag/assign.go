@@ -58,7 +58,10 @@ func (j *Job) makeRoom(tasks int) {
 		}
 	}
 	for tasks > j.stopping && len(j.early) > 0 {
-		j.postpone(j.early[len(j.early)-1])
+		a := j.early[len(j.early)-1]
+		if j.early = j.early[:len(j.early)-1]; !a.void {
+			j.postpone(a)
+		}
 	}
 }
 

@@ -59,15 +59,15 @@ type simView struct {
 }
 
 func newCluster(t fataler, random *rand.Rand, graph dag.Graph, options dag.Options, nodes, slots int) *cluster {
+	graph.Stages = slices.Clone(graph.Stages)
 	c := &cluster{
 		t: t, random: random, graph: graph, slots: slots,
 		depots: map[uint32]*simDepot{}, files: map[int]dag.Node{}, forgotten: map[int]bool{}, started: map[dag.Attempt]bool{},
 	}
 	for i := range nodes {
 		c.nodes = append(c.nodes, dag.Node{ID: fmt.Sprint("n", i), Rack: fmt.Sprint(i % 4)})
-		options.Holders = append(options.Holders, c.nodes[i].ID)
+		graph.Holders = append(graph.Holders, c.nodes[i].ID)
 	}
-	options.Near = map[int][][]int32{}
 	for i, stage := range graph.Stages {
 		c.succeeded = append(c.succeeded, map[int]bool{})
 		for task := 0; task < stage.Tasks && len(stage.Inputs) == 0; task++ {
@@ -77,7 +77,7 @@ func newCluster(t fataler, random *rand.Rand, graph dag.Graph, options dag.Optio
 					holders = append(holders, holder)
 				}
 			}
-			options.Near[i] = append(options.Near[i], holders)
+			graph.Stages[i].Near = append(graph.Stages[i].Near, holders)
 		}
 	}
 	var err error

@@ -68,7 +68,7 @@ func (j *Job) lose(depots []*depot, cause error) {
 			}
 		}
 		if len(d.tasks) > 0 {
-			s.version++
+			s.renewView()
 			j.notice("the output of %d %s tasks on node %s is lost: %v", len(d.tasks), s.Name, d.node.ID, cause)
 		}
 		s.held -= len(d.tasks)
@@ -96,9 +96,12 @@ func (j *Job) View(stage int) (depots []Depot, complete bool) {
 	return depots, s.complete()
 }
 
-// ViewVersion changes whenever a stage's [Job.View] does, so that a caller can
-// make one message of it for all the attempts that read the stage.
+// ViewVersion lets a caller make one message of a stage's [Job.View], and give it to
+// all attempts until the version changes. That happens at once when the view loses
+// something or becomes complete, and only now and then as it grows.
 func (j *Job) ViewVersion(stage int) int { return j.stages[stage].version }
+
+func (s *stage) renewView() { s.version, s.grown = s.version+1, false }
 
 // showViews brings the early attempts up to date: at once when a stage is
 // complete, and otherwise the less often the more there is to tell.
@@ -108,7 +111,13 @@ func (j *Job) showViews() {
 	}
 	j.nextViews = j.now + 50*time.Millisecond
 	j.early = slices.DeleteFunc(j.early, func(a *attempt) bool {
+		if a.void {
+			return true
+		}
 		for i, input := range a.stage.shuffles {
+			if input.grown {
+				input.renewView()
+			}
 			if a.shown[i] != input.version {
 				a.shown[i] = input.version
 				j.nextViews += time.Duration(len(input.depots)) * time.Microsecond

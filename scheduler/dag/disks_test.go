@@ -13,7 +13,7 @@ import (
 func TestAMapTakesTheDiskThatTheFewestRead(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		disks := rapid.SliceOfN(rapid.Uint8Max(7), 1, 64).Draw(t, "disks")
-		job, _ := dag.Start(chain(len(disks)), dag.Options{Holders: []string{"a"}, Near: map[int][][]int32{0: slices.Repeat([][]int32{{0}}, len(disks))}})
+		job, _ := dag.Start(near(chain(len(disks)), slices.Repeat([][]int32{{0}}, len(disks))...), dag.Options{})
 		job.SetNodes([]dag.Node{{ID: "a"}})
 		var tasks []int32
 		var waiting, readers [8]int

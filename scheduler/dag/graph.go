@@ -32,6 +32,9 @@ const (
 // A Graph lists a job's stages, each after those that it reads.
 type Graph struct {
 	Stages []Stage `json:"stages"`
+
+	// Holders names the nodes that hold the job's input.
+	Holders []string `json:"holders,omitempty"`
 }
 
 // A Stage is a set of tasks that run the same code on different data.
@@ -40,8 +43,9 @@ type Stage struct {
 	Tasks  int    `json:"tasks"`
 	Inputs []Edge `json:"inputs,omitempty"`
 
-	// Near lists, by task, the nodes that hold its input. It may be empty.
-	Near [][]string `json:"near,omitempty"`
+	// Near lists, by task, the nodes that hold its input, as indexes into
+	// Graph.Holders. It is empty for a stage that reads no files on a cluster.
+	Near [][]int32 `json:"near,omitempty"`
 	// Blocks names, by task, the block that has the most of it. It may be empty.
 	Blocks []uint64 `json:"blocks,omitempty"`
 }
@@ -91,6 +95,23 @@ func (g Graph) Validate() error {
 			}
 			if edge.Kind != Shuffle && edge.Kind != Broadcast {
 				return fmt.Errorf("stage %s reads stage %d by %q; an edge is a %s or a %s", stage.Name, edge.From, edge.Kind, Shuffle, Broadcast)
+			}
+		}
+		if err := stage.validateNear(len(g.Holders)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Stage) validateNear(nodes int) error {
+	if len(s.Near) != 0 && len(s.Near) != s.Tasks {
+		return fmt.Errorf("stage %s has %d tasks, and places for %d", s.Name, s.Tasks, len(s.Near))
+	}
+	for task, holders := range s.Near {
+		for _, holder := range holders {
+			if holder < 0 || int(holder) >= nodes {
+				return fmt.Errorf("the input of %s task %d is on node %d of %d", s.Name, task, holder, nodes)
 			}
 		}
 	}

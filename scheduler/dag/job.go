@@ -24,11 +24,6 @@ type Options struct {
 	// FragileOutput says that what a task of the last stage writes is lost with
 	// the node that it ran on.
 	FragileOutput bool
-
-	// Near says, by stage and task, which nodes hold its input, as indexes into
-	// Holders. It is empty for a stage that reads no files.
-	Near    map[int][][]int32
-	Holders []string
 }
 
 // A Job is the state of one run of a graph.
@@ -49,7 +44,7 @@ type Job struct {
 	nodes       map[string]*node
 	live        []*node
 	racks       map[string][]*node
-	holders     []*node // as in Options
+	holders     []*node // as in the Graph
 	generations uint32
 
 	workers  map[string]*worker
@@ -61,8 +56,9 @@ type Job struct {
 	late     int // workers that are slow to start
 	stillborn
 
-	early     []*attempt // those whose inputs are not complete, oldest first
-	nextViews time.Duration
+	early []*attempt // those whose inputs are not complete, oldest first, and some void ones
+
+	nextViews, nextWatch time.Duration
 }
 
 // Counts says what became of a job's attempts and workers.
@@ -80,12 +76,12 @@ func Start(graph Graph, options Options) (*Job, error) {
 	if err := graph.Validate(); err != nil {
 		return nil, err
 	}
-	if err := options.validate(graph); err != nil {
-		return nil, err
+	if options.MaxAttempts < 0 {
+		return nil, fmt.Errorf("cannot try a task %d times; choose 1 or more", options.MaxAttempts)
 	}
 	options.MaxAttempts = cmp.Or(options.MaxAttempts, MaxAttempts)
 	j := &Job{options: options, nodes: map[string]*node{}, workers: map[string]*worker{}}
-	for i, id := range options.Holders {
+	for i, id := range graph.Holders {
 		n := j.node(id)
 		n.holder = i
 		j.holders = append(j.holders, n)
@@ -93,26 +89,6 @@ func Start(graph Graph, options Options) (*Job, error) {
 	j.link(graph)
 	j.replan()
 	return j, nil
-}
-
-func (o Options) validate(graph Graph) error {
-	if o.MaxAttempts < 0 {
-		return fmt.Errorf("cannot try a task %d times; choose 1 or more", o.MaxAttempts)
-	}
-	for i, stage := range graph.Stages {
-		near := o.Near[i]
-		if len(near) != 0 && len(near) != stage.Tasks {
-			return fmt.Errorf("stage %s has %d tasks, and places for %d", stage.Name, stage.Tasks, len(near))
-		}
-		for task, holders := range near {
-			for _, holder := range holders {
-				if holder < 0 || int(holder) >= len(o.Holders) {
-					return fmt.Errorf("the input of %s task %d is on node %d of %d", stage.Name, task, holder, len(o.Holders))
-				}
-			}
-		}
-	}
-	return nil
 }
 
 // Advance sets the time of the events that follow. Of a long gap only a little

@@ -29,6 +29,12 @@ func chain(tasks ...int) (g dag.Graph) {
 	return g
 }
 
+// near says which of the nodes a to d hold the input of the first stage's tasks.
+func near(g dag.Graph, holders ...[]int32) dag.Graph {
+	g.Holders, g.Stages[0].Near = []string{"a", "b", "c", "d"}, holders
+	return g
+}
+
 // play runs a script on nodes a to d, of which a and b share a rack. A worker's
 // name starts with its node's. Each line is an event and, after "=>", all that the
 // job then does. An attempt is written as its stage's name, task and number: m0.1.
@@ -145,9 +151,6 @@ func play(t *testing.T, graph dag.Graph, options dag.Options, script string) {
 
 func TestScenarios(t *testing.T) {
 	cluster := dag.Options{Speculate: true, SlowStart: true}
-	near := func(holders ...[]int32) dag.Options {
-		return dag.Options{Holders: []string{"a", "b", "c", "d"}, Near: map[int][][]int32{0: holders}}
-	}
 	broadcast := chain(1, 1, 1)
 	broadcast.Stages[1].Inputs[0].Kind = dag.Broadcast
 
@@ -157,13 +160,13 @@ func TestScenarios(t *testing.T) {
 		options dag.Options
 		script  string
 	}{
-		{"a tiny job takes one worker, anywhere, at once", chain(1, 1), near([]int32{3}), `
+		{"a tiny job takes one worker, anywhere, at once", near(chain(1, 1), []int32{3}), dag.Options{}, `
 			demand => {1 map[d:1] []}
 			add a1 => a1 runs m0.0
 			demand => {1 map[] []}
 			succeed a1 => a1 runs n0.0
 			succeed a1 => free m@a, done`},
-		{"a worker waits once for a local task, and then prefers its rack", chain(5), near([]int32{2}, []int32{1}, []int32{0}, []int32{2}, []int32{3}), `
+		{"a worker waits once for a local task, and then prefers its rack", near(chain(5), []int32{2}, []int32{1}, []int32{0}, []int32{2}, []int32{3}), dag.Options{}, `
 			add a1 => a1 runs m2.0
 			add b1 => b1 runs m1.0
 			add d1 => d1 runs m4.0
@@ -377,8 +380,8 @@ func TestBadJobsAreRefused(t *testing.T) {
 		{want: "does not come before", stages: []dag.Stage{{Tasks: 1, Inputs: []dag.Edge{{From: 0}}}}},
 		{want: `by "pigeon"`, stages: []dag.Stage{{Tasks: 1}, {Tasks: 1, Inputs: []dag.Edge{{Kind: "pigeon"}}}}},
 		{"-1 times", chain(1).Stages, dag.Options{MaxAttempts: -1}},
-		{"places for 2", chain(1).Stages, dag.Options{Near: map[int][][]int32{0: {{}, {}}}}},
-		{"on node 0 of 0", chain(1).Stages, dag.Options{Near: map[int][][]int32{0: {{0}}}}},
+		{want: "places for 2", stages: []dag.Stage{{Tasks: 1, Near: [][]int32{{}, {}}}}},
+		{want: "on node 0 of 0", stages: []dag.Stage{{Tasks: 1, Near: [][]int32{{0}}}}},
 	} {
 		if _, err := dag.Start(dag.Graph{Stages: tt.stages}, tt.options); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("err = %v, want %q", err, tt.want)

@@ -19,7 +19,7 @@ type Node struct {
 
 type node struct {
 	Node
-	holder int // its index in Options.Holders, or -1
+	holder int // its index in Graph.Holders, or -1
 	live   bool
 	used   bool
 	depots map[*stage]*depot

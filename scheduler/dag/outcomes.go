@@ -51,9 +51,11 @@ func (j *Job) Succeed(worker string) (success Success, ok bool) {
 		s.took += success.Took
 		if a.depot != nil {
 			a.depot.tasks = append(a.depot.tasks, int32(a.Task))
-			s.version++
 		}
-		if s.held++; s.complete() {
+		if s.held, s.grown = s.held+1, true; s.complete() || len(j.early) == 0 {
+			s.renewView()
+		}
+		if s.complete() {
 			s.finished = true
 			j.replan()
 		}
@@ -125,10 +127,6 @@ func (j *Job) discard(a *attempt) {
 // detach makes an attempt void, and reports whether its task is left with none.
 func (j *Job) detach(a *attempt) bool {
 	a.void = true
-	if a.early {
-		i := slices.Index(j.early, a)
-		j.early = slices.Delete(j.early, i, i+1)
-	}
 	a.forgoBackup()
 	if a.task().running = a.twin; a.twin != nil {
 		a.twin.twin, a.twin = nil, nil

@@ -9,7 +9,7 @@ type queue struct {
 	queued []bool // by task
 	all    []int32
 
-	near     [][]int32 // by task, as in Options; nil if there is no such input
+	near     [][]int32 // by task, as in the Stage; nil if there is no such input
 	backlogs []backlog // by holder
 }
 

@@ -69,7 +69,7 @@ func TestMapsThatRunTogetherReadDifferentBlocks(t *testing.T) {
 	const workers, blocks = 4, 8
 	for perBlock := 1; perBlock <= 40; perBlock++ {
 		maps := blocks * perBlock
-		job, _ := dag.Start(chain(maps), dag.Options{Holders: []string{"a"}, Near: map[int][][]int32{0: slices.Repeat([][]int32{{0}}, maps)}})
+		job, _ := dag.Start(near(chain(maps), slices.Repeat([][]int32{{0}}, maps)...), dag.Options{})
 		job.SetNodes([]dag.Node{{ID: "a"}})
 		for i := range workers {
 			job.AddWorker(fmt.Sprint(i), "a")
@@ -88,28 +88,20 @@ func TestMapsThatRunTogetherReadDifferentBlocks(t *testing.T) {
 	}
 }
 
-// BenchmarkLargestStage runs a million maps on 8,000 workers of 1,000 nodes.
-func BenchmarkLargestStage(b *testing.B) {
-	random := rand.New(rand.NewPCG(1, 1))
-	options := dag.Options{Near: map[int][][]int32{}, SlowStart: true}
-	var nodes []dag.Node
-	for i := range 1000 {
-		nodes = append(nodes, dag.Node{ID: fmt.Sprint(i), Rack: fmt.Sprint(i / 40)})
-		options.Holders = append(options.Holders, nodes[i].ID)
+func TestAGrowingViewIsNotMadeAnewForEachReducerThatStartsEarly(t *testing.T) {
+	const workers = 100
+	job, _ := dag.Start(chain(workers, workers), dag.Options{SlowStart: true})
+	job.SetNodes([]dag.Node{{ID: "a"}})
+	for i := range workers {
+		job.AddWorker(fmt.Sprint(i), "a")
+		job.Ready(fmt.Sprint(i))
 	}
-	for range dag.MaxTasks {
-		options.Near[0] = append(options.Near[0], []int32{random.Int32N(1000), random.Int32N(1000), random.Int32N(1000)})
+	versions, shown := map[int]bool{}, 0
+	for _, action := range job.Decide() {
+		job.Succeed(action.(dag.Run).Worker)
+		versions[job.ViewVersion(0)], shown = true, len(job.Decide())
 	}
-	for b.Loop() {
-		job, _ := dag.Start(chain(dag.MaxTasks), options)
-		job.SetNodes(nodes)
-		for i := range 8000 {
-			job.AddWorker(fmt.Sprint(i), nodes[i%1000].ID)
-			job.Ready(fmt.Sprint(i))
-		}
-		for running := job.Decide(); !job.Done(); running = append(running[1:], job.Decide()...) {
-			job.Succeed(running[0].(dag.Run).Worker)
-		}
+	if len(versions) > 4 || shown != workers {
+		t.Errorf("the view had %d versions, and the last map's end reached %d reducers", len(versions), shown)
 	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/dag.MaxTasks, "ns/task")
 }

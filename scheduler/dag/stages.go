@@ -31,7 +31,8 @@ type stage struct {
 	shelvings map[*node]*shelving
 
 	depots  []*depot
-	version int // of its view
+	version int  // of its view
+	grown   bool // since that version began
 
 	successes int
 	took      time.Duration // by those, in all
@@ -149,7 +150,7 @@ func (j *Job) open(s *stage) {
 	if s.open = true; s.tasks == nil {
 		s.tasks = make([]task, s.Tasks)
 	}
-	s.queue = newQueue(s.Tasks, j.options.Near[s.index], len(j.holders))
+	s.queue = newQueue(s.Tasks, s.Near, len(j.holders))
 }
 
 // retire frees the map output of a stage that no one reads any more, and stops
@@ -166,5 +167,5 @@ func (j *Job) retire(s *stage) {
 		j.free(d)
 	}
 	s.open, s.queue, s.urgent, s.depots, s.held = false, queue{}, nil, nil, 0
-	s.version++
+	s.renewView()
 }

@@ -16,6 +16,10 @@ const (
 	silence     = 3 * time.Second
 	deadSilence = time.Minute
 
+	// The workers are looked over at each tick, or after this long for each of them if
+	// that is longer, up to a second. So thousands take no more of the caller's time.
+	watchPause = 40 * time.Microsecond
+
 	startLimit = 5 * time.Minute // its node may have much to download
 	exitWait   = 2 * time.Second // for the reason why a worker was cut off
 	cancelWait = 3 * time.Second
@@ -43,7 +47,16 @@ func (j *Job) Tick() {
 	if j.Done() {
 		return
 	}
-	j.declined, j.late = 0, 0
+	if j.declined = 0; j.now >= j.nextWatch {
+		j.nextWatch = j.now + min(time.Duration(len(j.roster))*watchPause, time.Second)
+		j.watchWorkers()
+	}
+	j.watchStarts()
+	j.releaseIdle()
+}
+
+func (j *Job) watchWorkers() {
+	j.late = 0
 	for _, n := range j.live {
 		n.quiet = false
 	}
@@ -74,8 +87,6 @@ func (j *Job) Tick() {
 			}
 		}
 	}
-	j.watchStarts()
-	j.releaseIdle()
 }
 
 func (j *Job) watchStart(w *worker, needed bool) {

@@ -29,16 +29,15 @@ func (m *master) load(fs *blockstore.Client) error {
 	options := dag.Options{
 		MaxAttempts: int(plan.MaxAttempts), Speculate: !plan.NoSpeculation, SlowStart: true,
 		FragileOutput: output != "" && plan.Replication == 1,
-		Near:          map[int][][]int32{}, Holders: plan.Nodes,
 	}
-	var graph dag.Graph
-	for i, planned := range plan.Stages {
+	graph := dag.Graph{Holders: plan.Nodes}
+	for _, planned := range plan.Stages {
 		s := dag.Stage{Name: planned.Name, Tasks: int(planned.Tasks)}
 		for _, edge := range planned.Inputs {
 			s.Inputs = append(s.Inputs, dag.Edge{From: int(edge.From), Kind: dag.EdgeKind(edge.Kind)})
 		}
 		for _, holders := range planned.Near {
-			options.Near[i] = append(options.Near[i], holders.Nodes)
+			s.Near = append(s.Near, holders.Nodes)
 		}
 		graph.Stages = append(graph.Stages, s)
 	}
