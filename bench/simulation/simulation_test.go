@@ -1,0 +1,31 @@
+package main
+
+import "testing"
+
+// simulate itself checks that each task commits once, and that each block ends with
+// its replicas in two racks.
+func TestASortOutlivesARackAndASeedRepeatsIt(t *testing.T) {
+	for _, tt := range []struct {
+		name        string
+		lossAt      float64
+		replication int
+	}{
+		{"among the maps", 0.3, 3},
+		{"among the reducers", 0.8, 3},
+		{"with the only replica of some output", 0.8, 1},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			c := config{nodes: 50, racks: 5, bytesPerNode: 1e9, replication: tt.replication, lossAt: tt.lossAt, seed: 1, log: t.Output()}
+			first, err := simulate(c)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if first.counts.Rerun == 0 || first.repairedBytes == 0 {
+				t.Errorf("the loss cost nothing: %+v", first.outcome)
+			}
+			if second, _ := simulate(c); second.outcome != first.outcome {
+				t.Errorf("one seed gave\n%+v and\n%+v", first.outcome, second.outcome)
+			}
+		})
+	}
+}
