@@ -7,8 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
-
 	"github.com/sluice/sluice/blockstore/direct"
 )
 
@@ -24,8 +22,8 @@ const (
 	largeWindow    = 64 << 20 / unit
 	maxLargeWindow = 512 << 20 / unit
 
-	// maxRuns is how many free runs a search looks at before it settles.
-	maxRuns = 64
+	// Rather than cut a request into pieces under goodExtent, it frees what was released.
+	goodExtent = 1 << 20 / unit
 
 	// hostMargin is left to an image's file system, for its own bookkeeping.
 	hostMargin = 4 << 20
@@ -43,8 +41,7 @@ type allocator struct {
 	tidying sync.Mutex // held while released units are on their way to free
 
 	mu           sync.Mutex
-	free         *roaring64.Bitmap
-	cursor       uint64
+	free         *freeSpace
 	small, large extent
 	largeInUse   bool  // since the last tidy
 	largeTaken   int64 // since a tidy last found it idle
@@ -56,23 +53,9 @@ type allocator struct {
 }
 
 func newAllocator(device direct.Device, capacity int64, free extents) *allocator {
-	a := &allocator{device: device, capacity: capacity, free: roaring64.New()}
+	a := &allocator{device: device, capacity: capacity, free: newFreeSpace(free)}
 	a.used.Store(capacity - free.units())
-	a.addFree(free)
-	a.free.RunOptimize()
 	return a
-}
-
-func (a *allocator) addFree(list extents) {
-	for _, e := range list {
-		if e.count > smallRequest {
-			a.free.AddRange(uint64(e.start), uint64(e.end()))
-			continue
-		}
-		for at := e.start; at < e.end(); at++ { // AddRange would copy a whole container
-			a.free.Add(uint64(at))
-		}
-	}
 }
 
 // usageOf returns the space of a store that uses some of its capacity, in units.
@@ -85,15 +68,16 @@ func reservable(device direct.Device) int64 { return max(device.Available()-host
 
 // allocate returns from one to want units, which can be written.
 func (a *allocator) allocate(want int64) (extent, error) {
-	e, err := a.carve(want)
+	e, err := a.carve(want, min(want, goodExtent))
 	if errors.Is(err, ErrFull) {
 		a.tidy()
-		return a.carve(want)
+		return a.carve(want, 1)
 	}
 	return e, err
 }
 
-func (a *allocator) carve(want int64) (extent, error) {
+// carve fails with [ErrFull] rather than open a window of under least units.
+func (a *allocator) carve(want, least int64) (extent, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	window, other, size := &a.small, &a.large, int64(smallWindow)
@@ -103,7 +87,7 @@ func (a *allocator) carve(want int64) (extent, error) {
 		a.tidySoon()
 	}
 	if window.count == 0 {
-		if err := a.refill(window, want, size); errors.Is(err, ErrFull) && other.count > 0 {
+		if err := a.refill(window, want, least, size); errors.Is(err, ErrFull) && least == 1 && other.count > 0 {
 			window = other
 		} else if err != nil {
 			return extent{}, err
@@ -115,17 +99,23 @@ func (a *allocator) carve(want int64) (extent, error) {
 	return e, nil
 }
 
-func (a *allocator) refill(window *extent, want, size int64) error {
+func (a *allocator) refill(window *extent, want, least, size int64) error {
 	// Space that is taken ahead must not starve whatever shares the file system.
 	room := min(a.capacity-a.used.Load(), reservable(a.device))
-	for e := a.search(min(max(min(size, room/16), want), room)); e.count > 0; e.count /= 2 {
+	size = min(max(min(size, room/16), want), room)
+	need := want
+	if a.free.hasLong(largeWindow) { // long runs need no sparing yet
+		need = size
+	}
+	e := a.free.fit(need)
+	for e.count = min(e.count, size); e.count >= least; e.count /= 2 {
 		err := a.device.Reserve(e.offset(), e.size())
 		if err == nil && window == &a.small && a.device.Sparse() {
 			// One write now spares the file system a commit for each small replica.
 			_, err = a.device.WriteAt(zeros(e.size()), e.offset())
 		}
 		if err == nil {
-			a.free.RemoveRange(uint64(e.start), uint64(e.end()))
+			a.free.take(e)
 			*window = e
 			return nil
 		}
@@ -135,24 +125,4 @@ func (a *allocator) refill(window *extent, want, size int64) error {
 		a.device.Discard(e.offset(), e.size()) // the part that did fit
 	}
 	return ErrFull
-}
-
-// search returns the next run of want free units, or the longest of those it saw.
-func (a *allocator) search(want int64) (best extent) {
-	units := a.free.Iterator()
-	if units.AdvanceIfNeeded(a.cursor); !units.HasNext() {
-		units = a.free.Iterator()
-	}
-	for runs := 0; runs < maxRuns && best.count < want && units.HasNext(); runs++ {
-		run := extent{start: int64(units.Next()), count: 1}
-		for run.count < want && units.HasNext() && units.PeekNext() == uint64(run.end()) {
-			units.Next()
-			run.count++
-		}
-		if run.count > best.count {
-			best = run
-		}
-		a.cursor = uint64(run.end())
-	}
-	return best
 }

@@ -140,12 +140,12 @@ func audit(t tester, s *Store) {
 	defer a.tidying.Unlock()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	unused, count := a.free.Clone(), int64(a.free.GetCardinality())
+	unused, count := a.free.units.Clone(), int64(a.free.units.GetCardinality())
 	for _, e := range slices.Concat(extents{a.small, a.large}, a.released, a.spent) {
 		unused.AddRange(uint64(e.start), uint64(e.end()))
 		count += e.count
 	}
-	if want := newAllocator(s.device, a.capacity, st.free); !unused.Equals(want.free) || count != st.free.units() || a.used.Load() != want.used.Load() {
+	if want := newAllocator(s.device, a.capacity, st.free); !unused.Equals(&want.free.units) || count != st.free.units() || a.used.Load() != want.used.Load() {
 		t.Fatalf("%d units are unused and %d counted as used, but the records leave %d of %d", count, a.used.Load(), st.free.units(), a.capacity)
 	}
 }

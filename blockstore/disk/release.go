@@ -89,7 +89,7 @@ func (a *allocator) tidyUp(urgent bool) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.addFree(list)
+	a.free.add(list)
 }
 
 // close gives the device back what is reserved and unused.
