@@ -7,12 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 
 	"github.com/sluice/sluice/blockstore"
-	"github.com/sluice/sluice/blockstore/vfs"
-	"github.com/sluice/sluice/scheduler/container"
 	"github.com/sluice/sluice/scheduler/protocol"
 )
 
@@ -44,15 +41,6 @@ func (p *Pack) AddAll(ctx context.Context, files []SideFile) (packed []*protocol
 		}
 	}
 	return packed, nil
-}
-
-// AddProgram adds a copy of the running program.
-func (p *Pack) AddProgram(ctx context.Context) (*protocol.File, error) {
-	info, err := os.Stat(container.Executable)
-	if err != nil {
-		return nil, err
-	}
-	return p.addCopy(ctx, SideFile{"program", vfs.LocalPath(container.Executable), info.Size()})
 }
 
 func (p *Pack) addCopy(ctx context.Context, file SideFile) (*protocol.File, error) {
