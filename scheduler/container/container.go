@@ -3,6 +3,7 @@
 package container
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -98,6 +99,16 @@ func (e *Env) Access() (Access, error) {
 		NameNode: e.NameNode, Token: e.Token, Roots: dialer.Roots, PlaintextNetworks: dialer.Plaintext,
 		Near: e.Node.GetId(), Local: e.Blocks, Patient: true,
 	}}, nil
+}
+
+// Dial opens the container's credentials, and connects to the file system with them.
+func (e *Env) Dial(ctx context.Context) (Access, *blockstore.Client, error) {
+	access, err := e.Access()
+	if err != nil {
+		return access, nil, err
+	}
+	fs, err := blockstore.Dial(ctx, access.Cluster)
+	return access, fs, err
 }
 
 // Plan reads the plan of the container's job.

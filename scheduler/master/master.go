@@ -52,11 +52,7 @@ func Main() {
 // error if its epoch is over, if that has been out of reach for a minute, or if
 // part of the output is gone at the last moment, which a successor must make anew.
 func Run(ctx context.Context, env *container.Env) error {
-	access, err := env.Access()
-	if err != nil {
-		return err
-	}
-	fs, err := blockstore.Dial(ctx, access.Cluster)
+	access, fs, err := env.Dial(ctx)
 	if err != nil {
 		return err
 	}

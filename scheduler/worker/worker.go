@@ -16,7 +16,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
-	"github.com/sluice/sluice/blockstore"
 	"github.com/sluice/sluice/blockstore/direct"
 	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/net/auth"
@@ -65,11 +64,7 @@ type worker struct {
 func Run(ctx context.Context, env *container.Env, build Builder) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	access, err := env.Access()
-	if err != nil {
-		return err
-	}
-	fs, err := blockstore.Dial(ctx, access.Cluster)
+	access, fs, err := env.Dial(ctx)
 	if err != nil {
 		return err
 	}
