@@ -29,8 +29,8 @@ const (
 	// skew is the largest reducer's share over the mean, with sampled cuts.
 	skew = 1.03
 
-	// A sample reads glimpseBytes in each of its places, one after another.
-	glimpseBytes = 40e3
+	// A sample reads glimpseBytes in each of its places, glimpsesAtOnce at a time.
+	glimpseBytes, glimpsesAtOnce = 40e3, 16
 
 	// startSeconds is the time of a job with nothing to do.
 	startSeconds = 0.07
@@ -67,8 +67,9 @@ func (c *cluster) predictSort() error {
 
 	reducers := min(2*n.workers*c.nodes, c.Sort.Value/(8<<20))
 	glimpses := min(max(8*math.Ceil(max(reducers, c.Sort.Value/1e9)), 64), 2048)
-	sample := step(w, "start and sample", seconds(startSeconds+glimpses*glimpseBytes/c.DiskRead.Value), "%v + %v glimpses × %v ÷ %v",
-		seconds(startSeconds), count(glimpses), bytes(glimpseBytes), rate(c.DiskRead.Value))
+	glimpseRate := c.DiskRead.Value * min(c.nodes*c.disks, glimpsesAtOnce)
+	sample := step(w, "start and sample", seconds(startSeconds+glimpses*glimpseBytes/glimpseRate), "%v + %v glimpses × %v ÷ %v",
+		seconds(startSeconds), count(glimpses), bytes(glimpseBytes), rate(glimpseRate))
 	maps := n.mapLoad(w, reading, compressed)
 	mapTime := maps.together(w, "map")
 	reduces := n.reduceLoad(output)
@@ -98,7 +99,7 @@ func (c *cluster) compress() string {
 // busiest divides a node as the scheduler does.
 func (c *cluster) busiest() (node, error) {
 	w, n := &c.worksheet, node{cluster: c, cores: c.nodeShare(c.Cores.Value)}
-	offered := max(n.cores, 1) // a local node offers a core even if it has less
+	offered := budget.OfferedCores(n.cores, int(c.disks))
 	containers, err := budget.Share([]*protocol.Node{{
 		Capacity: &protocol.Resources{Memory: int64(c.Memory.Value), Millicores: int64(1000 * min(offered, 1e6))},
 	}}, budget.Wish{})
@@ -116,15 +117,13 @@ func (c *cluster) busiest() (node, error) {
 // chance has chosen: the throughput of a closed network of equal queues.
 func (n node) busyDisks(streams float64) float64 { return n.disks * streams / (streams + n.disks - 1) }
 
-// readingDisks allows for maps that run in the order of their splits: those of a node
-// read the same block, and so the same disk, unless a split is as long as a block.
+// readingDisks follows the master, which gives each map a disk that the fewest read. But
+// a map that spills waits for some other disk in between, so that they meet by chance.
 func (n node) readingDisks() float64 {
-	const waves, longestSplit = 4, 1e9
-	split := min(n.input/n.workers/waves, longestSplit)
-	block := min(n.BlockSize.Value, n.input/n.workers) // TeraGen writes a file for each task
-	streams := step(&n.worksheet, "blocks being read", count(1+(n.workers-1)*min(split/block, 1)), "1 + %v other tasks × %v a split ÷ %v a block, at most one each",
-		count(n.workers-1), bytes(split), bytes(block))
-	return step(&n.worksheet, "disks being read", count(n.busyDisks(streams)), "%[1]v disks × %[2]v ÷ (%[2]v + %[1]v − 1)", count(n.disks), count(streams))
+	if n.mapOutput(0) > n.room {
+		return step(&n.worksheet, "disks being read", count(n.busyDisks(n.workers)), "%[1]v disks × %[2]v tasks ÷ (%[2]v + %[1]v − 1)", count(n.disks), count(n.workers))
+	}
+	return step(&n.worksheet, "disks being read", count(min(n.disks, n.workers)), "one for each of %v tasks, of %v", count(n.workers), count(n.disks))
 }
 
 func (n node) mapOutput(compressed float64) float64 {
