@@ -50,9 +50,9 @@ func Format(dir, superuser string) error {
 // absent. Run with [Options.Peers], it joins their cluster.
 func FormatMember(dir string) error { return format(dir, newCard(""), nil) }
 
-// formatFromSnapshot makes dir the only member of a cluster with the given
+// FormatFrom makes dir the only member of a cluster with the given
 // namespace. Its ID is new, so the cluster's former members have no say in it.
-func formatFromSnapshot(dir string, state *namespace.State) error {
+func FormatFrom(dir string, state *namespace.State) error {
 	return format(dir, newCard(state.ClusterID()), func(log *raftlog.Log, members raft.Configuration) error {
 		snapshots, err := raft.NewFileSnapshotStore(dir, keptSnapshots, io.Discard)
 		if err != nil {

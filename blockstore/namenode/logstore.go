@@ -3,8 +3,6 @@ package namenode
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -89,7 +87,11 @@ func (s snapshotStore) Create(version raft.SnapshotVersion, index, term uint64, 
 			return nil, err
 		}
 	}
-	return s.SnapshotStore.Create(version, index, term, members, membersIndex, t)
+	sink, err := s.SnapshotStore.Create(version, index, term, members, membersIndex, t)
+	if err != nil {
+		return nil, err
+	}
+	return s.steady(sink)
 }
 
 func (l *ledger) logHolds(index, term uint64) bool {
@@ -131,21 +133,4 @@ func (l *ledger) checkLog(joining bool) error {
 		return fmt.Errorf("%w: its newest files are missing from %s", raftlog.ErrCorrupt, filepath.Join(l.options.Dir, logDir))
 	}
 	return nil
-}
-
-// removeDrafts removes the snapshots that a crash or an error interrupted. Raft
-// leaves one that it could not write, and leaves it open, so it is emptied too.
-func removeDrafts(dir string) error {
-	dir = filepath.Join(dir, "snapshots")
-	files, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, file := range files {
-		if draft := filepath.Join(dir, file.Name()); filepath.Ext(draft) == ".tmp" {
-			_ = os.Truncate(filepath.Join(draft, "state.bin"), 0)
-			err = errors.Join(err, os.RemoveAll(draft))
-		}
-	}
-	return err
 }

@@ -1,12 +1,9 @@
 package namenode
 
 import (
-	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -89,41 +86,6 @@ func (m machine) Restore(snapshot io.ReadCloser) error {
 		m.applied, m.watcher, m.unsaved = state, nil, 0
 	}
 	return err
-}
-
-// snapshotDistance returns how many entries lead to a snapshot. It grows with a
-// large namespace, so that replaying takes about as long as loading.
-func (l *ledger) snapshotDistance() int64 {
-	return max(int64(l.options.SnapshotEvery), l.applied.Counts().Files/8)
-}
-
-// takeSnapshots keeps the log short, in entries and in bytes: a lone client
-// spends a whole page on each entry.
-func (l *ledger) takeSnapshots(ctx context.Context) {
-	var saved int64
-	for ctx.Err() == nil {
-		awaitFor(ctx, l.snapshotDue, time.Second)
-		l.mu.RLock()
-		due, room := l.unsaved >= l.snapshotDistance(), max(32<<20, 100*l.applied.Counts().Files, l.applied.ValueBytes())
-		l.mu.RUnlock()
-		if !due && l.editLog.Written()-saved < room || ctx.Err() != nil {
-			continue
-		}
-		started := time.Now()
-		saved = l.editLog.Written()
-		if err := l.saveSnapshot(); err != nil {
-			l.log.Error("cannot save a snapshot, so the log keeps growing", "error", err)
-		} else {
-			l.log.Debug("saved a snapshot", "took", time.Since(started))
-		}
-	}
-}
-
-func (l *ledger) saveSnapshot() error {
-	if err := l.raft.Snapshot().Error(); err != nil {
-		return errors.Join(err, removeDrafts(l.options.Dir))
-	}
-	return nil
 }
 
 // unlock releases the write lock, and wakes those that placement has work for.

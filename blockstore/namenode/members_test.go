@@ -388,7 +388,7 @@ func TestARestoredMemberSendsItsSnapshotToNewOnes(t *testing.T) {
 	r.do("mkdirs", directory("/kept"))
 	check(t, r.stop())
 	restored := r.sibling()
-	check(t, formatFromSnapshot(restored.options.Dir, r.node.state))
+	check(t, FormatFrom(restored.options.Dir, r.node.state))
 	restored.start()
 	c := restored.grow(2)
 	c.resign()

@@ -60,6 +60,7 @@ type NameNode struct {
 	arrivals   arrivals
 	hold       hold
 	backups    backups
+	batcher    batcher
 	walking    chan struct{} // is full while a large tree is being summarized
 	monitor    monitor.Monitor
 	observing  chan struct{} // is full while a view is being made

@@ -97,9 +97,13 @@ func (n *NameNode) appendNode(nodes []*placement.Node, id *hadooppb.NodeID) []*p
 // nodesAt returns the nodes at addresses of the form host:port, or with those IDs.
 func (n *NameNode) nodesAt(addresses []string) (nodes []*placement.Node) {
 	for _, address := range addresses[:min(len(addresses), namespace.MaxReplication)] {
+		if d := n.datanodes[address]; d != nil {
+			nodes = append(nodes, d.Node)
+			continue
+		}
 		host, port, _ := net.SplitHostPort(address)
 		for _, d := range n.datanodes {
-			if at := d.location; address == d.ID || (host == at.Ip || host == at.HostName) && port == strconv.Itoa(int(at.TransferPort)) {
+			if at := d.location; (host == at.Ip || host == at.HostName) && port == strconv.Itoa(int(at.TransferPort)) {
 				nodes = append(nodes, d.Node)
 			}
 		}

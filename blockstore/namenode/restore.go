@@ -41,7 +41,7 @@ func restore(dir string, from *backup.File, dropped []string) (aside string, err
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(draft) }() // gone already if it was renamed
-	if err := formatFromSnapshot(draft, state); err != nil {
+	if err := FormatFrom(draft, state); err != nil {
 		return "", err
 	}
 	if aside, err = SetAside(dir); err != nil {

@@ -38,6 +38,7 @@ type safeMode struct {
 	hasRoster  bool      // it is known which DataNodes to wait for
 	lastNews   time.Time // the start, or when a DataNode last joined
 	unreported int64     // blocks; negative until they have been counted
+	nextCount  time.Time
 }
 
 // startSafeMode needs n.mu.
@@ -85,11 +86,15 @@ func (n *NameNode) reviewSafeMode() {
 		return
 	}
 	n.mu.RLock()
-	s.unreported = n.blocks.Unreported()
-	absent := len(n.blocks.Nodes()) - n.blocks.LiveNodes()
+	absent, quiet := len(n.blocks.Nodes())-n.blocks.LiveNodes(), time.Since(s.lastNews)
+	mayWait := (!s.hasRoster || absent > 0) && quiet < n.options.Timeouts.SafeMode
+	if began := time.Now(); !mayWait || began.After(s.nextCount) {
+		// Reports wait while millions of blocks are counted, so that gets a tenth of the time.
+		s.unreported = n.blocks.Unreported()
+		s.nextCount = began.Add(10 * (time.Since(began) - 10*time.Millisecond))
+	}
 	n.mu.RUnlock()
-	quiet := time.Since(s.lastNews)
-	if (!s.hasRoster || absent > 0) && (s.unreported > 0 || quiet < stragglerTime) && quiet < n.options.Timeouts.SafeMode {
+	if mayWait && (s.unreported > 0 || quiet < stragglerTime) {
 		return
 	}
 	s.endStartup()
