@@ -1,6 +1,6 @@
 # The suites of compare that measure the file system. A contestant is named for its cluster and its client.
 # shellcheck shell=bash disable=SC2034,SC2153 # it shares variables with compare
-DFS_SUITES=(dfs-start dfs-namenode dfs-stream dfs-replicate dfs-metadata dfs-small dfs-webhdfs dfs-mount dfs-shell)
+DFS_SUITES=(dfs-start dfs-namenode dfs-stream dfs-replicate dfs-metadata dfs-corners dfs-small dfs-webhdfs dfs-mount dfs-shell)
 FOUR_WAYS=({sluice,hdfs}" go-client" {sluice,hdfs}" java-client")
 THREADS=16
 
@@ -36,8 +36,12 @@ run_replicate() {
 }
 
 run_webhdfs() { "$HERE/webhdfs" "$(home "$1")" "$2" "$DATA/file"; }
-run_nnbench() { "$HERE/nnbench" "$(home "$1")" "${2%-client}" "$KIND" $THREADS "$FILES"; }
 run_startup() { "$HERE/startup" "$1"; }
+
+run_nnbench() {
+	[[ $1 != limit ]] || { CORNER=flat run_corner limit; return; }
+	"$HERE/nnbench" "$(home "$1")" "${2%-client}" "$KIND" $THREADS "$FILES"
+}
 
 nnbench_contest() {
 	local KIND=$2 FILES
@@ -45,7 +49,7 @@ nnbench_contest() {
 	FILES=$(count $(($3 / 5)))
 	! wanted hdfs || PAUSE=0 run_nnbench hdfs go-client >/dev/null # warms the servers up
 	FILES=$(count "$3")
-	contest "$FILES $1, $THREADS threads" run_nnbench "${FOUR_WAYS[@]}"
+	contest "$FILES $1, $THREADS threads" run_nnbench "${FOUR_WAYS[@]}" "${@:4}"
 }
 
 run_mount() { "$HERE/mount" "$(home sluice)" "$2" "$ACTION" "$OPERAND"; }
@@ -84,17 +88,10 @@ dfs_suite() {
 		contest "Uploading $(size) with one replica|Downloading $(size)" run_webhdfs "sluice dfs" "sluice curl"
 		;;
 	dfs-mount) mount_contests ;;
-	dfs-metadata) nnbench_contest "empty files" empty 20000 ;;
+	dfs-metadata) nnbench_contest "empty files" empty 20000 limit ;;
 	dfs-small) RUNS=${SMALL_RUNS:-1} nnbench_contest "files of 4 KiB with three replicas" small 10000 ;;
 	dfs-start) contest "Starting a new cluster of three DataNodes" run_startup sluice hdfs ;;
-	dfs-namenode)
-		wanted sluice || return 0
-		"$HERE/cluster" start "$(home many)" sluice >/dev/null
-		"$HERE/cluster" stop "$(home many)"
-		go run -C "$HERE" ./manyfiles "$(realpath "$SLUICE")" "$(realpath "$(home many)")/cluster" "$(count 2000000)" "$RUNS" \
-			>"$SCRATCH/runs" || printf 'sluice\tfailed\n' >"$SCRATCH/runs"
-		table "sluice's NameNode with $(count 2000000) files of one block" "$SCRATCH/runs"
-		remove_cluster "$(home many)"
-		;;
+	dfs-corners) corner_contests ;;
+	dfs-namenode) many_files ;;
 	esac
 }

@@ -5,11 +5,11 @@
 BEGIN {
 	FS = "\t"
 	columns = split("wall_s range cpu_s server_cpu_s cpu_s_gb rss_mib rss_limit_mib spilled_mb mb_s own_mb_s " \
-		"create_per_s stat_per_s rename_per_s delete_per_s write_per_s read_per_s " \
-		"ls_ms namenode_mib datanode_mib bytes_per_file ratio", keys, " ")
+		"create_per_s list_per_s stat_per_s rename_per_s delete_per_s write_per_s read_per_s " \
+		"ls_ms namenode_mib datanode_mib bytes_per_file peak_bytes_per_file pause_ms ratio", keys, " ")
 	split("Wall s|Range s|CPU s|Server CPU s|All CPU s/GB|Peak RSS MiB|RSS limit MiB|Spilled MB|MB/s|MB/s by its own clock|" \
-		"Creates/s|Stats/s|Renames/s|Deletes/s|Writes/s|Reads/s|" \
-		"`-ls /` ms|NameNode RSS MiB|DataNode RSS MiB|RSS bytes a file|Wall / sluice's", titles, "|")
+		"Creates/s|Listed/s|Stats/s|Renames/s|Deletes/s|Writes/s|Reads/s|" \
+		"`-ls /` ms|NameNode RSS MiB|DataNode RSS MiB|RSS bytes a file|Peak bytes a file|Longest pause ms|Wall / sluice's", titles, "|")
 }
 
 !runs[$1]++ { names[++rows] = $1 }

@@ -33,10 +33,12 @@ type cluster struct {
 	config      struct {
 		Listen        string `toml:"listen"`
 		ControlListen string `toml:"control_listen"`
+		Dir           string `toml:"dir"`
 	}
 	identities [nodes + 1]*auth.Identity
 	clusterID  string
 	inventory  []*control.Report // what each of the nodes holds
+	unsaved    int               // the steady writer's entries since the last event began
 
 	// These last from start to stop.
 	process  *exec.Cmd
@@ -62,7 +64,11 @@ func newCluster(sluice, dir string) (*cluster, error) {
 		return nil, err
 	}
 	c.identities[operator], err = authority.Issue(auth.Operator, "manyfiles")
-	return c, errors.Join(err, toml.Unmarshal(text, &c.config))
+	if err := errors.Join(err, toml.Unmarshal(text, &c.config)); err != nil {
+		return nil, err
+	}
+	c.config.Dir = filepath.Join(c.dir, c.config.Dir)
+	return c, nil
 }
 
 // start returns once the NameNode has every block's locations and takes writes.
@@ -175,4 +181,9 @@ func (c *cluster) memory() (resident, peak int64, err error) {
 		_, _ = fmt.Sscanf(line, "VmHWM: %d", &peak)
 	}
 	return resident << 10, peak << 10, err
+}
+
+// forgetPeak has the most that memory returns count from now.
+func (c *cluster) forgetPeak() error {
+	return os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", c.process.Process.Pid), []byte("5"), 0)
 }

@@ -16,14 +16,17 @@ import (
 )
 
 const (
-	threads     = 512
-	filesPerDir = 1000
-	fileSize    = 100_000_000
-	holder      = "manyfiles"
+	threads        = 512
+	filesPerDir    = 1000
+	entriesPerFile = 3
+	fileSize       = 100_000_000
+	blockSize      = 128 << 20
+	holder         = "manyfiles"
+	top            = "/many"
 )
 
 // name returns the path of file i, whose last part has 16 bytes.
-func name(i int) string { return fmt.Sprintf("/many/day-%05d/part-%07d.orc", i/filesPerDir, i) }
+func name(i int) string { return fmt.Sprintf(top+"/day-%05d/part-%07d.orc", i/filesPerDir, i) }
 
 func (c *cluster) client() *hadoop.Client {
 	return hadoop.NewClient(hadoop.ClientOptions{
@@ -35,11 +38,11 @@ func (c *cluster) client() *hadoop.Client {
 	})
 }
 
-// fill creates the files, as many at a time as one report holds.
-func (c *cluster) fill(ctx context.Context, files int) error {
+// fill creates the files from first on, as many at a time as one report holds.
+func (c *cluster) fill(ctx context.Context, first, files int) error {
 	client := c.client()
 	defer client.Close() //nolint:errcheck // it never fails
-	for first := 0; first < files; first += control.MaxReportBlocks {
+	for ; first < files; first += control.MaxReportBlocks {
 		n := min(control.MaxReportBlocks, files-first)
 		closing, held := make([]*hadooppb.CompleteRequest, n), make([]control.Held, n)
 		_, err := trial.Time(ctx, threads, n, func(ctx context.Context, i int) (err error) {
@@ -78,7 +81,7 @@ func begin(ctx context.Context, client *hadoop.Client, name string) (*hadooppb.C
 	var created hadooppb.StatusResponse
 	err := client.Call(ctx, "create", &hadooppb.CreateRequest{
 		Path: &name, Permission: &hadooppb.Permission{Mode: new(uint32(0o644))}, Client: new(holder),
-		Flags: new(uint32(hadooppb.OpenFlag_OPEN_CREATE)), CreateParents: new(true), Replication: new(uint32(nodes)), BlockSize: new(int64(128 << 20)),
+		Flags: new(uint32(hadooppb.OpenFlag_OPEN_CREATE)), CreateParents: new(true), Replication: new(uint32(nodes)), BlockSize: new(int64(blockSize)),
 	}, &created)
 	if err != nil {
 		return nil, err

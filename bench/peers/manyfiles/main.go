@@ -1,10 +1,11 @@
-// Manyfiles measures the memory and the restart of a NameNode with millions of files.
+// Manyfiles measures the memory, the pauses and the restart of a NameNode with millions of files.
 //
 //	manyfiles SLUICE DIR FILES RESTARTS
 //
 // DIR holds a new local cluster of three nodes that is stopped, and is of no use
-// afterwards. The NameNode is the real daemon, and each file goes through
-// create, addBlock and complete. Only the three DataNodes are stand-ins, which
+// afterwards. The NameNode is the real daemon. It starts from a snapshot with most
+// of the files, and the rest go through create, addBlock and complete, which leaves
+// its log almost as long as that gets. The three DataNodes are stand-ins, which
 // report every block and store none. The output is for table.awk.
 package main
 
@@ -65,20 +66,46 @@ func run(ctx context.Context, args []string) error {
 		}
 		return err
 	}
-	if err := measure("creating them", func() error { return c.fill(ctx, files) }); err != nil {
+	restart := func(name string, signal syscall.Signal) error {
+		c.stop(signal)
+		return measure(name, func() error { return c.start(ctx) })
+	}
+	built := max(files-longestLog(files)/entriesPerFile, 0)
+	c.stop(syscall.SIGTERM)
+	if err := c.build(built); err != nil {
 		return err
 	}
-	// The kills come first, while the log is as the creating left it.
-	for _, how := range []struct {
-		name   string
-		signal syscall.Signal
-	}{{"restart after kill -9", syscall.SIGKILL}, {"restart after a stop", syscall.SIGTERM}} {
-		for range restarts {
-			c.stop(how.signal)
-			if err := measure(how.name, func() error { return c.start(ctx) }); err != nil {
-				return err
-			}
+	if err := c.start(ctx); err != nil {
+		return err
+	}
+	if err := measure(fmt.Sprint("creating the last ", files-built), func() error { return c.fill(ctx, built, files) }); err != nil {
+		return err
+	}
+	for range restarts {
+		if err := restart("restart after kill -9, with the longest log", syscall.SIGKILL); err != nil {
+			return err
 		}
 	}
-	return nil
+	if err := c.measurePauses(ctx, files); err != nil {
+		return err
+	}
+	if err := restart("restart soon after a snapshot", syscall.SIGTERM); err != nil {
+		return err
+	}
+	resident, _, err := c.memory()
+	if err != nil {
+		return err
+	}
+	return touchMemory(int(resident))
+}
+
+// touchMemory times what a restart cannot do without.
+func touchMemory(size int) error {
+	start := time.Now()
+	memory, err := syscall.Mmap(-1, 0, size, syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON|syscall.MAP_POPULATE)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Printf("limit of a restart: as much fresh memory\twall_s=%.3f\n", time.Since(start).Seconds())
+	return errors.Join(err, syscall.Munmap(memory))
 }
