@@ -13,6 +13,9 @@ read -ra OPTS <<<"${PEER_OPTS:-}"
 KILLED=137 # the exit status of a run that its memory cgroup killed
 CGROUP='' CLUSTER=''
 
+# Like sluice's, fio's buffers are on huge pages. Small ones can halve a fast disk's rate.
+FIO=(env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 fio --iomem_align=2m --direct=1 --ioengine=libaio)
+
 # Only the jars Hadoop needs: opening all of Spark's would add to its start-up time.
 HADOOP_CP=$HERE/conf:$JAR$(printf ':%s' "$SPARK_HOME"/jars/{hadoop-client,slf4j-api,jcl-over,log4j,lz4-java,snappy-java}-*.jar)
 
@@ -199,6 +202,36 @@ measure() {
 	spilled=$(reported spilled_bytes)
 	[[ -z $spilled ]] || COST+=" spilled_mb=$((spilled / 1000000))"
 }
+
+# Mounts the cluster of $SLUICE_HOME at $MOUNT until exit. That is outside $SCRATCH, whose removal must
+# never reach into the cluster.
+start_mount() {
+	need fusermount3 "install fuse3"
+	MOUNT=$(mktemp -d)
+	"$SLUICE" mount "$MOUNT" 2>"$SCRATCH/log" &
+	MOUNT_PID=$!
+	trap 'kill "$MOUNT_PID"; wait; rmdir "$MOUNT"; rm -rf "$SCRATCH"' EXIT
+	until mountpoint -q "$MOUNT"; do
+		kill -0 $MOUNT_PID || die "$(<"$SCRATCH/log")"
+		sleep 0.05
+	done
+}
+
+mount_ticks() { awk '{ print $14 + $15 }' "/proc/$MOUNT_PID/stat"; }
+
+# measure_mounted CMD...: is measure, with the mount's CPU time and memory added.
+measure_mounted() {
+	local ticks
+	ticks=$(mount_ticks)
+	measure "$@"
+	COST=$(awk -v ticks=$(($(mount_ticks) - ticks)) -v hz="$(getconf CLK_TCK)" -v kib="$(awk '/^VmHWM/ { print $2 }' "/proc/$MOUNT_PID/status")" '{
+		split($2, cpu, "="); split($3, rss, "=")
+		$2 = "cpu_s=" cpu[2] + ticks / hz; $3 = "rss_mib=" rss[2] + int(kib / 1024)
+	} 1' <<<"$COST")
+}
+
+# Prints the URL of a path of $CLUSTER, to which "&op=" is still to be added.
+webhdfs_url() { echo "http://$("$SLUICE" cluster status --json | jq -r '.namenodes[0].web_address')/webhdfs/v1$1?user.name=$(id -un)"; }
 
 # Prints each number called $1 in the JSON that the measured command printed.
 reported() { grep -oP "\"$1\"\s*:\s*\K\d+" "$SCRATCH/stdout" || true; }
