@@ -147,7 +147,11 @@ func (r *reader) next(offset int64, want int) (*chunk, error) {
 		}
 		return c, err
 	}
-	size := min(max(int64(want), minFetch, min(r.run, requestSize)), r.version.Size()-offset)
+	least := int64(minFetch)
+	if r.run == 0 && offset > 0 { // a program that has jumped is likely to jump again
+		least = witnessSize
+	}
+	size := min(max(int64(want), least, min(r.run, requestSize)), r.version.Size()-offset)
 	c := newChunk(offset, size)
 	_, err := r.version.ReadAt(c.data, offset)
 	if c.arrived = time.Now(); errors.Is(err, io.EOF) {
