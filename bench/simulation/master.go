@@ -37,6 +37,7 @@ type master struct {
 
 	outputs  [reducing + 1][]dag.Placed // by stage and task, the attempt that stands for it
 	finished [reducing + 1]int
+	drafts   []dag.Attempt // all that have made a file
 }
 
 // A view is what reducers are told of the map output.
@@ -69,8 +70,22 @@ func (m *master) turn(event func()) {
 	}
 	m.ask()
 	if m.job.Done() {
-		if m.jobTime, m.counts = m.now, m.job.Counts(); m.job.Err() != nil {
-			m.fail("the job failed: %w", m.job.Err())
+		m.jobTime, m.counts = m.now, m.job.Counts()
+		m.after(0, m.end)
+	}
+}
+
+// end stops the workers, and deletes the drafts of those that lost the last races.
+func (m *master) end() {
+	if err := m.job.Err(); err != nil {
+		m.fail("the job failed: %w", err)
+	}
+	for _, w := range m.workers {
+		w.gone, w.attempt = true, nil
+	}
+	for _, a := range m.drafts {
+		if a != m.outputs[reducing][a.Task].Attempt {
+			m.discard(a)
 		}
 	}
 }

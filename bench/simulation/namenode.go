@@ -186,7 +186,7 @@ func (n *nameNode) audit() {
 		total += b.Length
 		oneRack := !slices.ContainsFunc(holders, func(m *machine) bool { return m.rack != holders[0].rack })
 		if len(holders) != b.Replication || b.Replication > 1 && oneRack {
-			n.fail("%v should have %d replicas and has %d (in one rack: %t)", id, b.Replication, len(holders), oneRack)
+			n.fail("%+v should have %d replicas and has %d (in one rack: %t)", b, b.Replication, len(holders), oneRack)
 		}
 	}
 	if total != 2*n.bytes() {

@@ -96,6 +96,7 @@ func (w *worker) nearest(holders []*machine) *machine {
 func (w *worker) see(v *view) {
 	if a := w.attempt; a != nil && v.complete && !w.machine.dead {
 		a.view, a.output = v, w.nameNode.create(outputOf(a.Attempt), w.machine, w.replication)
+		w.master.drafts = append(w.master.drafts, a.Attempt)
 		w.reduce()
 	}
 }
