@@ -42,14 +42,20 @@ func (r *report) series(process string, g gauge, first, last int) (values []floa
 	return values
 }
 
-// floor is the tenth percentile. Work in progress and garbage come and go above it, and a leak lifts it.
-func floor(values []float64) float64 {
-	return slices.Sorted(slices.Values(values))[len(values)/10]
+func percentile(values []float64, n int) float64 {
+	return slices.Sorted(slices.Values(values))[len(values)*n/100]
+}
+
+// grew needs both ends of the range to rise, as a leak makes them. Either jumps by itself: the high
+// one with the work in progress, and the low one when a daemon is quiet and returns its free memory.
+func (g gauge) grew(early, last []float64) bool {
+	rose := func(n int) bool { return percentile(last, n) > percentile(early, n)*1.1+g.slack }
+	return rose(10) && rose(90)
 }
 
 func (r *report) growth() {
 	window := r.length / windows
-	r.printf("### Endurance: %v of mixed load\n\nThe tenth percentile from %v to %v → that from %v to the end.\n\n| |",
+	r.printf("### Endurance: %v of mixed load\n\nThe median from %v to %v → that from %v to the end.\n\n| |",
 		r.length, earlyWindow*window, (earlyWindow+1)*window, lastWindow*window)
 	for _, p := range r.processes() {
 		r.printf(" %s |", p.Name)
@@ -68,9 +74,9 @@ func (r *report) growth() {
 				continue
 			}
 			cells++
-			from, to := floor(early), floor(last)
+			from, to := percentile(early, 50), percentile(last, 50)
 			cell := fmt.Sprint(math.Round(from*10)/10, " → ", math.Round(to*10)/10)
-			if to > from*1.1+g.slack {
+			if g.grew(early, last) {
 				r.faults = append(r.faults, fmt.Errorf("%s grew in %s: %s", g.name, p.Name, cell))
 				cell = "**" + cell + "**"
 			}
