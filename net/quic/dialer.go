@@ -51,6 +51,7 @@ type link struct {
 	ready chan struct{} // closed once conn or err is set
 	conn  *quicgo.Conn
 	err   error
+	line  line
 
 	bulk     atomic.Int32 // streams that have carried bulkBytes
 	streams  int          // guarded by Dialer.mu, as is lastUsed
@@ -97,11 +98,26 @@ type dialed struct {
 	written atomic.Int64 // negative once it is closed
 }
 
-func (s *dialed) Write(p []byte) (int, error) {
-	if total := s.written.Add(int64(len(p))); total >= bulkBytes && total-int64(len(p)) < bulkBytes {
-		s.link.bulk.Add(1)
+func (s *dialed) Write(p []byte) (int, error) { return WriteParts(s, net.Buffers{p}) }
+
+// WriteParts writes to any connection, and consumes parts. On a stream from a
+// [Dialer] they wait for one turn, and not for one each.
+func WriteParts(conn net.Conn, parts net.Buffers) (int, error) {
+	if s, ok := conn.(*dialed); ok {
+		size := 0
+		for _, part := range parts {
+			size += len(part)
+		}
+		if total := s.written.Add(int64(size)); total >= bulkBytes && total-int64(size) < bulkBytes {
+			s.link.bulk.Add(1)
+		}
+		if size >= longWrite {
+			return s.link.line.send(&s.stream, parts, size)
+		}
+		conn = &s.stream
 	}
-	return s.stream.Write(p)
+	n, err := parts.WriteTo(conn)
+	return int(n), err
 }
 
 func (s *dialed) Close() error {

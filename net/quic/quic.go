@@ -2,8 +2,8 @@
 // each as a [net.Conn].
 //
 // It adds to quic-go what bulk transfer needs: GRO, wide windows, a pool of
-// connections, and prompt news of a peer's death. A [Listener] and a [Dialer]
-// are safe for concurrent use.
+// connections, turns for long writes, and prompt news of a peer's death. A
+// [Listener] and a [Dialer] are safe for concurrent use.
 package quic
 
 import (

@@ -93,6 +93,21 @@ func TestStreamsCarryTheirOwnBytes(t *testing.T) {
 	group.Wait()
 }
 
+func TestIPv6(t *testing.T) {
+	address := &net.UDPAddr{IP: net.IPv6loopback}
+	probe, err := net.ListenUDP("udp", address)
+	if err != nil {
+		t.Skip("needs IPv6:", err)
+	}
+	_ = probe.Close()
+	r := newRig(t, echo)
+	r.listen(t, address, echo)
+	peer := Peer{Name: "server", Address: r.socket.LocalAddr().(*net.UDPAddr).AddrPort()}
+	if err := roundTrip(t.Context(), r.dialer, peer, make([]byte, 100_000)); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestOnlyBulkStreamsSpreadOverConnections(t *testing.T) {
 	r := newRig(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
 	for _, tt := range []struct{ size, want int }{{100, 1}, {bulkBytes, MaxConns}} {

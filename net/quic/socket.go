@@ -20,6 +20,7 @@ type socket struct {
 
 	backlogs sync.Map // a *backlog for the netip.AddrPort of each accepted connection
 
+	in      *call
 	buffer  [64 << 10]byte
 	control [128]byte
 
@@ -36,9 +37,9 @@ func newSocket(conn *net.UDPConn) *socket {
 		// Before Linux 5.0 this fails, and each train is one packet.
 		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_UDP, unix.UDP_GRO, 1) })
 	}
-	s := &socket{UDPConn: conn}
+	s := &socket{UDPConn: conn, in: newCall(conn, unix.SYS_RECVMSG)}
 	if conn.RemoteAddr() != nil {
-		s.coupler = &coupler{conn: conn}
+		s.coupler = &coupler{out: newCall(conn, unix.SYS_SENDMSG)}
 	}
 	return s
 }
@@ -63,7 +64,7 @@ func (s *socket) ReadBatch(messages []ipv4.Message, _ int) (int, error) {
 }
 
 func (s *socket) receive() error {
-	n, controlLen, _, source, err := s.ReadMsgUDPAddrPort(s.buffer[:], s.control[:])
+	n, controlLen, source, err := s.in.receive(s.buffer[:], s.control[:])
 	if errors.Is(err, unix.EMSGSIZE) {
 		return nil // a router has refused a probe of the path's MTU, which is then just lost
 	} else if err != nil {

@@ -3,7 +3,6 @@ package quic
 import (
 	"bytes"
 	"encoding/binary"
-	"net"
 	"sync"
 	"time"
 
@@ -24,9 +23,8 @@ const (
 // A coupler sends on a connected socket. It joins quic-go's trains into longer
 // ones, because each train costs both hosts a wake-up and an acknowledgement.
 type coupler struct {
-	conn *net.UDPConn
-
 	mu      sync.Mutex
+	out     *call
 	held    []byte // whole packets
 	control []byte // that they were to be sent with
 	timer   *time.Timer
@@ -44,8 +42,7 @@ func (c *coupler) send(train, control []byte) error {
 	packet := packetSizeIn(control)
 	full := packet > 0 && len(train)%packet == 0 && len(train)+packet > shortTrain
 	if !full && len(c.held) == 0 {
-		_, _, err := c.conn.WriteMsgUDP(train, control, nil)
-		return err
+		return c.out.send(train, control)
 	}
 	first := len(c.held) == 0
 	c.held, c.control = append(c.held, train...), append(c.control[:0], control...)
@@ -61,7 +58,7 @@ func (c *coupler) send(train, control []byte) error {
 }
 
 func (c *coupler) flush() error {
-	_, _, err := c.conn.WriteMsgUDP(c.held, c.control, nil)
+	err := c.out.send(c.held, c.control)
 	c.held = c.held[:0]
 	return err
 }
