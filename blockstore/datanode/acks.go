@@ -20,6 +20,8 @@ type receipt struct {
 	err    error
 }
 
+func (r receipt) ends() bool { return r.err != nil || r.packet.Last }
+
 // acks answers a writer's packets in order, each with this node's verdict and
 // then those of the members after it. The first failure is the last answer.
 type acks struct {

@@ -49,7 +49,7 @@ func (d *DataNode) copyReplica(ctx context.Context, reader *disk.Reader, targets
 		return transfer.Refusef(hadooppb.Status_ERROR_INVALID, "a copy needs a target")
 	}
 	request := d.copyRequest(reader, targets, client)
-	next, err := d.dialPipeline(ctx, request)
+	next, err := d.dialPipeline(ctx, request, nil)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,15 +20,16 @@ import (
 
 // A downstream is the rest of a pipeline, seen through its first member.
 type downstream struct {
-	*transfer.Conn
-	unwatch  func() bool
-	unfollow func()
+	*peerConn
+	unwatch func() bool
+	reused  time.Time // when the request left, if that was on a spare connection
 
 	sending, hearing *remote.Watchdog
 
 	peers   *peers
 	target  *hadooppb.Node
 	request *hadooppb.WriteBlock
+	whole   []byte // the block's packets, if they travel with the request
 
 	timeout time.Duration
 	stalled atomic.Bool // a write has used up the timeout
@@ -40,43 +42,51 @@ var hopTimeout = 5 * time.Second
 // member is the first to give up, and the right one is blamed.
 func timeoutFor(members int) time.Duration { return time.Duration(10+members) * hopTimeout }
 
-// dialPipeline passes a request to the first of its targets. The connection is
-// closed when ctx ends.
-func (d *DataNode) dialPipeline(ctx context.Context, request *hadooppb.WriteBlock) (*downstream, error) {
+// dialPipeline passes a request to the first of its targets, with the whole block
+// unless that is nil. The connection is closed when ctx ends.
+func (d *DataNode) dialPipeline(ctx context.Context, request *hadooppb.WriteBlock, whole []byte) (*downstream, error) {
 	onward := proto.CloneOf(request)
 	onward.Targets, onward.TargetMedia, onward.TargetPinnings, onward.TargetStorageIds = onward.Targets[1:], nil, nil, nil
 	onward.Source = asSource(d.options.Gate.Identity.Name)
 	next := &downstream{
-		peers: d.peers, target: request.Targets[0], request: onward,
+		peers: d.peers, target: request.Targets[0], request: onward, whole: slices.Clone(whole),
 		timeout: timeoutFor(len(request.Targets)),
 	}
-	if err := next.ask(ctx); err != nil {
+	if err := next.ask(ctx, d.peers.spares.take(next.name(), next.length())); err != nil {
 		return nil, next.blame(err)
 	}
 	return next, nil
 }
 
-func (n *downstream) ask(ctx context.Context) error {
-	conn, err := n.peers.dial(ctx, n.target.GetId().GetUuid(), n.target.GetId().GetTransferPort())
-	if err != nil {
-		return err
+// ask sends the request, on a new connection if conn is nil.
+func (n *downstream) ask(ctx context.Context, conn *peerConn) error {
+	name := n.name()
+	if n.reused = time.Now(); conn == nil {
+		dialed, err := n.peers.dial(ctx, name, n.target.GetId().GetTransferPort())
+		if err != nil {
+			return err
+		}
+		conn, n.reused = &peerConn{Conn: transfer.NewConn(dialed), unfollow: n.peers.meters.tcp.Follow(dialed, name)}, time.Time{}
 	}
-	n.Conn, n.unwatch = transfer.NewConn(conn), context.AfterFunc(ctx, func() { _ = conn.Close() })
-	name := n.target.GetId().GetUuid()
-	n.unfollow = n.peers.meters.tcp.Follow(conn, name)
-	n.sending, n.hearing = n.peers.watchdog(ctx, name, conn), n.peers.watchdog(ctx, name, conn)
+	conn.carried += min(max(n.length(), 0)+requestSize, maxCarried)
+	n.peerConn, n.unwatch = conn, context.AfterFunc(ctx, func() { _ = conn.Close() })
+	n.sending, n.hearing = n.peers.watchdog(ctx, name, n.socket()), n.peers.watchdog(ctx, name, n.socket())
 	_ = n.SetDeadline(time.Now().Add(n.timeout))
-	_ = n.SendOp(transfer.WriteBlock, n.request) // reading the response tells why it failed
+	n.Hold()
+	_ = errors.Join(n.SendOp(transfer.WriteBlock, n.request), n.Flush(n.whole)) // reading the response tells why it failed
 	return nil
 }
 
-// awaitResponse asks again while the member turns out to have restarted since
-// the connection was made, which is no fault of the new process.
+// awaitResponse asks again while the connection turns out to be stale, which is no
+// fault of the member. At the end of a pipeline n is nil.
 func (n *downstream) awaitResponse(ctx context.Context) error {
+	if n == nil {
+		return nil
+	}
 	err := n.response()
-	for stale := 0; quic.PeerRestarted(err) && stale < quic.MaxConns; stale++ {
+	for tries := 0; n.stale(err) && tries <= quic.MaxConns; tries++ {
 		n.close()
-		if err = n.ask(ctx); err == nil {
+		if err = n.ask(ctx, nil); err == nil {
 			err = n.response()
 		}
 	}
@@ -84,6 +94,12 @@ func (n *downstream) awaitResponse(ctx context.Context) error {
 		return n.blame(err)
 	}
 	return nil
+}
+
+// stale reports whether the member has restarted since the connection was made, or
+// may have closed it while it was a spare.
+func (n *downstream) stale(err error) bool {
+	return quic.PeerRestarted(err) || err != nil && !remote.IsRefusal(err) && time.Since(n.reused) < hopTimeout
 }
 
 // response gives up early on a member that shows no sign of life.
@@ -98,7 +114,7 @@ func (n *downstream) response() error {
 func (n *downstream) forward(parts net.Buffers) error {
 	_ = n.SetWriteDeadline(time.Now().Add(n.timeout))
 	n.sending.Begin()
-	_, err := parts.WriteTo(n.Conn.Conn)
+	_, err := quic.WriteParts(n.socket(), parts)
 	if err = n.sending.End(err); errors.Is(err, os.ErrDeadlineExceeded) {
 		n.stalled.Store(true)
 	}
@@ -123,6 +139,12 @@ func (n *downstream) awaitAck(seqno int64) transfer.Ack {
 	return ack
 }
 
+func (n *downstream) name() string     { return n.target.GetId().GetUuid() }
+func (n *downstream) socket() net.Conn { return n.Conn.Conn }
+
+// length is what the request says of the block. Most writers give the file's block size.
+func (n *downstream) length() int64 { return n.request.GetHeader().GetBase().GetBlock().GetLength() }
+
 // address is the member's, as the client knows it.
 func (n *downstream) address() string { return remote.Address(n.target) }
 
@@ -140,6 +162,12 @@ func (n *downstream) blame(err error) error {
 
 func (n *downstream) close() {
 	n.unwatch()
-	n.unfollow()
-	_ = n.Close()
+	n.hangUp()
+}
+
+// leave closes the connection, unless its block has ended well and it may serve another.
+func (n *downstream) leave(ended bool) {
+	if !ended || !n.unwatch() || !n.peers.spares.keep(n.name(), n.peerConn) {
+		n.close()
+	}
 }

@@ -28,7 +28,7 @@ func TestAMemberThatIsAskedAgainIsWatched(t *testing.T) {
 	defer peers.close()
 	peers.register(map[string]*control.Location{member.name: member.location})
 	next := &downstream{
-		Conn: transfer.NewConn(staleConn{}), unwatch: func() bool { return true }, unfollow: func() {},
+		peerConn: &peerConn{Conn: transfer.NewConn(staleConn{}), unfollow: func() {}}, unwatch: func() bool { return true },
 		peers: peers, target: described([]*node{member})[0], request: r.writeRequest(new(creation(1)), nil), timeout: 30 * time.Second,
 	}
 

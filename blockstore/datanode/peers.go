@@ -43,6 +43,7 @@ type peers struct {
 	tcp     auth.Dialer
 	quic    *quic.Dialer
 	meters  meters
+	spares  spares
 
 	mu      sync.Mutex
 	roster  map[string]*control.Location

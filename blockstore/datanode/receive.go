@@ -1,6 +1,7 @@
 package datanode
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -33,28 +34,75 @@ type receiver struct {
 
 	scratch []byte
 	head    []byte // of the packet being forwarded, until its first piece takes it along
-	cut     bool   // forwarding has failed, which the acknowledgements will tell
+	cut     bool   // forwarding is done, or has failed, which the acknowledgements will tell
+}
+
+// accept answers the request, once the rest of the pipeline has.
+func (r *receiver) accept(ctx context.Context) error {
+	if err := r.next.awaitResponse(ctx); err != nil {
+		return err
+	}
+	_ = r.upstream.SetWriteDeadline(time.Now().Add(packetTimeout))
+	if r.upstream.Accept(&hadooppb.OpResponse{}) != nil {
+		return errHangUp
+	}
+	return nil
 }
 
 // run returns nil once the last packet has been acknowledged.
-func (r *receiver) run() error {
+func (r *receiver) run(ctx context.Context) error {
+	if err := r.accept(ctx); err != nil {
+		return err
+	}
 	acks := startAcks(r.upstream, r.next, r.acked)
 	for {
-		_ = r.upstream.SetReadDeadline(time.Now().Add(packetTimeout))
-		packet, sums, err := r.upstream.ReadPacket(r.request.chunk)
-		if err != nil {
-			packet.Seqno = transfer.NoPacket
-		} else {
-			r.pace(packet.Length)
-			err = r.store(packet, sums)
-		}
-		if err != nil {
-			r.abandon() // before the client comes back to recover it
-		}
-		if !acks.add(receipt{packet, err}) || err != nil || packet.Last {
-			return acks.wait()
+		if got := r.receive(); !acks.add(got) || got.ends() {
+			return r.ended(acks.wait())
 		}
 	}
+}
+
+// runWhole is run for a small block that came with its request, and has been passed
+// on with it. Each member checks and stores it at once, and answers in one write.
+func (r *receiver) runWhole(ctx context.Context) error {
+	r.cut = true
+	receipts := []receipt{r.receive()}
+	for !receipts[len(receipts)-1].ends() {
+		receipts = append(receipts, r.receive())
+	}
+	if err := r.next.awaitResponse(ctx); err != nil {
+		return err
+	}
+	r.upstream.Hold()
+	err, acks := r.upstream.Accept(&hadooppb.OpResponse{}), acks{upstream: r.upstream, next: r.next, acked: r.acked}
+	for i := 0; err == nil && i < len(receipts); i++ {
+		err = acks.answer(receipts[i])
+	}
+	return r.ended(errors.Join(err, r.upstream.Flush(nil)))
+}
+
+func (r *receiver) ended(err error) error {
+	if err == nil {
+		return nil
+	}
+	r.node.log.Info("a write ended early", "block", r.request.id, "peer", r.upstream.RemoteAddr(), "error", err)
+	return errHangUp
+}
+
+// receive stores the next packet.
+func (r *receiver) receive() receipt {
+	_ = r.upstream.SetReadDeadline(time.Now().Add(packetTimeout))
+	packet, sums, err := r.upstream.ReadPacket(r.request.chunk)
+	if err != nil {
+		packet.Seqno = transfer.NoPacket
+	} else {
+		r.pace(packet.Length)
+		err = r.store(packet, sums)
+	}
+	if err != nil {
+		r.abandon() // before the client comes back to recover it
+	}
+	return receipt{packet, err}
 }
 
 func (r *receiver) store(packet transfer.Packet, sums []byte) error {

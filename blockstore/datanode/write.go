@@ -3,7 +3,6 @@ package datanode
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/sluice/sluice/blockstore/block"
 	"github.com/sluice/sluice/blockstore/disk"
@@ -58,7 +57,7 @@ func (r *writeRequest) replaces(have block.Replica) bool {
 }
 
 // writeBlock sets this node up as a member of a pipeline, and then receives.
-func (d *DataNode) writeBlock(ctx context.Context, from *caller) error {
+func (d *DataNode) writeBlock(ctx context.Context, from *caller) (err error) {
 	upstream := from.Conn
 	request, err := d.readWriteRequest(upstream)
 	if err != nil {
@@ -74,12 +73,16 @@ func (d *DataNode) writeBlock(ctx context.Context, from *caller) error {
 	}
 	defer release()
 
+	var whole []byte
+	if request.GetStage() == hadooppb.WriteBlock_CREATE {
+		whole = upstream.WholeBlock()
+	}
 	var next *downstream
 	if len(request.Targets) > 0 {
-		if next, err = d.dialPipeline(ctx, request.WriteBlock); err != nil {
+		if next, err = d.dialPipeline(ctx, request.WriteBlock, whole); err != nil {
 			return err
 		}
-		defer next.close()
+		defer func() { next.leave(err == nil) }()
 	}
 	writer, home, err := d.openWriter(request) // while the request travels on
 	if err != nil {
@@ -92,28 +95,16 @@ func (d *DataNode) writeBlock(ctx context.Context, from *caller) error {
 	r.pace = d.arrivalPace(ctx, request)
 	defer r.abandon()
 	if request.GetStage() == hadooppb.WriteBlock_CLOSE_RECOVERY {
-		err = r.finish()
-	} else {
-		r.acked = d.replicas.opened(request.id, request.GetMinLength())
+		if err := r.finish(); err != nil {
+			return err
+		}
+		return r.accept(ctx)
 	}
-	if err == nil && next != nil {
-		err = next.awaitResponse(ctx)
+	r.acked = d.replicas.opened(request.id, request.GetMinLength())
+	if whole != nil {
+		return r.runWhole(ctx)
 	}
-	if err != nil {
-		return err
-	}
-	_ = upstream.SetWriteDeadline(time.Now().Add(packetTimeout))
-	if upstream.Accept(&hadooppb.OpResponse{}) != nil {
-		return errHangUp
-	}
-	if request.GetStage() == hadooppb.WriteBlock_CLOSE_RECOVERY {
-		return nil
-	}
-	if err := r.run(); err != nil {
-		d.log.Info("a write ended early", "block", request.id, "peer", upstream.RemoteAddr(), "error", err)
-		return errHangUp
-	}
-	return nil
+	return r.run(ctx)
 }
 
 // openWriter applies the rules of the request's stage, and counts the writer

@@ -97,6 +97,24 @@ func (c *Conn) ReadPacket(chunk int) (p Packet, sums []byte, err error) {
 	return p, sums, err
 }
 
+// WholeBlock returns the bytes that have arrived and are not yet read, if they are
+// packets up to a last one, and otherwise nil. They are valid until the next read.
+func (c *Conn) WholeBlock() []byte {
+	arrived, _ := c.in.Peek(c.in.Buffered())
+	for rest := arrived; len(rest) >= 6; {
+		start := 6 + int(binary.BigEndian.Uint16(rest[4:]))
+		end := int64(start) + int64(binary.BigEndian.Uint32(rest)) - 4
+		var header hadooppb.PacketHeader
+		if end < int64(start) || end > int64(len(rest)) || proto.Unmarshal(rest[6:start], &header) != nil {
+			break
+		}
+		if rest = rest[end:]; header.GetLast() {
+			return arrived[:len(arrived)-len(rest)]
+		}
+	}
+	return nil
+}
+
 // An Ack answers a written packet.
 type Ack struct {
 	Seqno int64

@@ -58,6 +58,7 @@ type Conn struct {
 	received  []byte
 	sums      []byte
 	sending   []byte
+	holding   bool // messages gather in sending
 }
 
 // NewConn wraps conn. From then on, read only through the result.
@@ -84,7 +85,7 @@ func (c *Conn) take(buffer *[]byte, n int) ([]byte, error) {
 
 // SendOp starts an operation.
 func (c *Conn) SendOp(op Op, request proto.Message) error {
-	return c.send(append(c.sending[:0], 0, version, byte(op)), request)
+	return c.send(append(c.sending, 0, version, byte(op)), request)
 }
 
 // ReadOp returns the next opcode, whose message [Conn.Receive] then reads. The
@@ -101,13 +102,28 @@ func (c *Conn) ReadOp() (Op, error) {
 }
 
 // Send writes a message after its length.
-func (c *Conn) Send(message proto.Message) error { return c.send(c.sending[:0], message) }
+func (c *Conn) Send(message proto.Message) error { return c.send(c.sending, message) }
 
-func (c *Conn) send(prefix []byte, message proto.Message) (err error) {
+func (c *Conn) send(prefix []byte, message proto.Message) error {
 	prefix = protowire.AppendVarint(prefix, uint64(proto.Size(message)))
-	if c.sending, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(prefix, message); err == nil {
-		_, err = c.Write(c.sending)
+	encoded, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(prefix, message)
+	if err != nil {
+		return err
 	}
+	if c.sending = encoded; c.holding {
+		return nil
+	}
+	return c.Flush(nil)
+}
+
+// Hold keeps back the messages that are sent from now on, until [Conn.Flush].
+func (c *Conn) Hold() { c.holding = true }
+
+// Flush sends the messages that were held and then packets, all in one write.
+func (c *Conn) Flush(packets []byte) error {
+	c.sending = append(c.sending, packets...)
+	_, err := c.Write(c.sending)
+	c.sending, c.holding = c.sending[:0], false
 	return err
 }
 

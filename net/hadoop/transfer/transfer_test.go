@@ -55,6 +55,22 @@ func TestReadPacket(t *testing.T) {
 	}
 }
 
+func TestWholeBlockNeedsEveryByte(t *testing.T) {
+	packets := append(Packet{Length: 3}.AppendHeader(nil, 4), "sumsabc"...)
+	packets = Packet{Offset: 3, Seqno: 1, Last: true}.AppendHeader(packets, 0)
+	for size := range len(packets) + 3 {
+		conn := holding(nil)
+		conn.Hold()
+		_ = errors.Join(conn.SendAck(Ack{}), conn.Flush(append(bytes.Clone(packets), "next"...)[:size]))
+		if _, err := conn.ReadAck(); err != nil {
+			t.Fatal(err)
+		}
+		if got := conn.WholeBlock(); size < len(packets) && got != nil || size >= len(packets) && !bytes.Equal(got, packets) {
+			t.Errorf("with %d of %d bytes, WholeBlock = %x", size, len(packets), got)
+		}
+	}
+}
+
 func TestAnswers(t *testing.T) {
 	conn := holding(nil)
 	refusal := &Refusal{Status: hadooppb.Status_ERROR_TOKEN, Message: "no", BadLink: "10.0.0.1:9866"}
@@ -80,6 +96,7 @@ func FuzzConn(f *testing.F) {
 		conn := holding(wire)
 		if _, err := conn.ReadOp(); err == nil {
 			_ = conn.Receive(&hadooppb.WriteBlock{})
+			_ = conn.WholeBlock()
 		}
 		_, _ = holding(wire).Response()
 		_, _ = holding(wire).ReadAck()
