@@ -30,6 +30,8 @@ run_replicate() {
 	if [[ $1 == fio ]]; then # it writes three copies, and is credited with one
 		"$HERE/disk" fio write "$OUT" $((3 * $(bytes))) |
 			awk '{ for (i = 1; i <= NF; i++) if (split($i, kv, "=") && kv[1] ~ /^(bytes|own_mb_s)$/) $i = sprintf("%s=%.0f", kv[1], kv[2] / 3) } 1'
+	elif [[ $1 == limit ]]; then
+		relay_bytes
 	else
 		"$HERE/dfsio" "$(home "$1")" "${2%-client}" write "$CORES" $(($(bytes) / CORES)) 3
 	fi
@@ -78,8 +80,9 @@ dfs_suite() {
 		;;
 	dfs-replicate)
 		need_clusters sluice sluice-tcp hdfs hdfs-encrypted
+		go build -C "$HERE" -o "$DATA" ./relay
 		contest "Writing $(size) with three replicas" run_replicate \
-			"${FOUR_WAYS[@]}" "hdfs-encrypted java-client" "sluice-tcp go-client" "fio three-copies"
+			"${FOUR_WAYS[@]}" "hdfs-encrypted java-client" "limit quic" "sluice-tcp go-client" "fio three-copies"
 		for kind in sluice-tcp hdfs-encrypted; do remove_cluster "$(home $kind)"; done
 		;;
 	dfs-webhdfs)
