@@ -14,8 +14,8 @@ import (
 // costs two threads a wake-up. That is more than the rest of a small read, and lets few
 // be in flight. So those go through Linux's AIO, and wait in Go's poller as sockets do.
 const (
-	// maxAsyncRead is the size above which a thread is a small part of the cost.
-	maxAsyncRead = 64 << 10
+	// maxAsyncRead leaves out the checksums of long reads, whose splices keep threads busy anyway.
+	maxAsyncRead = 16 << 10
 
 	// asyncDepth is how many such reads a process has in flight. Further ones block.
 	asyncDepth = 256
