@@ -39,7 +39,7 @@ job_suite() {
 		;;
 	jobs-user-code)
 		# Any other build is sent to the nodes and run in child processes, as a user's program is.
-		CGO_ENABLED=0 go build -C "$HERE" -trimpath -ldflags=-buildid=program -o "$(realpath "$SCRATCH")/program" ../../tools/sluice
+		CGO_ENABLED=0 go build -C "$HERE" -trimpath -pgo=auto -ldflags=-buildid=program -o "$(realpath "$SCRATCH")/program" ../../tools/sluice
 		zipftext
 		on_cluster sluice dfs -D dfs.replication=1 -put "$DATA/text" text
 		on_cluster sluice teragen --replication 1 $(($(bytes) / 100)) teragen
