@@ -58,7 +58,7 @@ func main() {
 }
 
 func run() error {
-	c := config{log: os.Stderr}
+	c := config{stragglerOdds: 10_000, log: os.Stderr}
 	sizes := flag.String("nodes", "100,1000", "the sizes of the clusters, one run for each")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.IntVar(&c.racks, "racks", 25, "racks in each cluster")

@@ -21,12 +21,13 @@ const (
 )
 
 type config struct {
-	nodes, racks int
-	bytesPerNode int64
-	replication  int     // of the output
-	lossAt       float64 // from 0 to 1
-	seed         uint64
-	log          io.Writer // gets a line for each simulated minute
+	nodes, racks  int
+	bytesPerNode  int64
+	replication   int     // of the output
+	lossAt        float64 // from 0 to 1
+	stragglerOdds int     // one attempt in so many is slow
+	seed          uint64
+	log           io.Writer // gets a line for each simulated minute
 }
 
 // A simulation is a cluster with one job, and a clock that jumps from event to event.

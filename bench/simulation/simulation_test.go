@@ -15,7 +15,7 @@ func TestASortOutlivesARackAndASeedRepeatsIt(t *testing.T) {
 		{"with the only replica of some output", 0.8, 1},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			c := config{nodes: 50, racks: 5, bytesPerNode: 1e9, replication: tt.replication, lossAt: tt.lossAt, seed: 1, log: t.Output()}
+			c := config{nodes: 50, racks: 5, bytesPerNode: 1e9, replication: tt.replication, lossAt: tt.lossAt, stragglerOdds: 10_000, seed: 1, log: t.Output()}
 			first, err := simulate(c)
 			if err != nil {
 				t.Fatal(err)
@@ -27,5 +27,15 @@ func TestASortOutlivesARackAndASeedRepeatsIt(t *testing.T) {
 				t.Errorf("one seed gave\n%+v and\n%+v", first.outcome, second.outcome)
 			}
 		})
+	}
+}
+
+// The job ends before the loser of its last race is heard of, whose last block is open.
+func TestAJobThatEndsWithARaceLeavesNoDraft(t *testing.T) {
+	for seed := range uint64(3) {
+		r, err := simulate(config{nodes: 6, racks: 3, bytesPerNode: 20e9, replication: 3, lossAt: 0.6, stragglerOdds: 20, seed: seed, log: t.Output()})
+		if err != nil || r.counts.Speculative == 0 {
+			t.Errorf("seed %d: %d speculative attempts: %v", seed, r.counts.Speculative, err)
+		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	sampleTime                 = 2 * time.Second
-	stragglerOdds, slowerTimes = 10_000, 10
+	sampleTime  = 2 * time.Second
+	slowerTimes = 10 // for a straggler
 )
 
 // A worker runs attempts, a block at a time.
@@ -70,7 +70,7 @@ func (w *worker) advance() bool {
 }
 
 func (w *worker) run(a *attempt) {
-	w.attempt, a.straggle = a, w.random.IntN(stragglerOdds) == 0
+	w.attempt, a.straggle = a, w.random.IntN(w.stragglerOdds) == 0
 	switch a.Stage {
 	case sampling:
 		a.size = 1
