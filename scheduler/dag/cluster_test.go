@@ -32,6 +32,7 @@ type cluster struct {
 	succeeded []map[int]bool
 	forgotten map[int]bool
 	started   map[dag.Attempt]bool
+	editions  map[[2]int]simView // by stage and version, the first view, which a master sends again
 	local     int
 }
 
@@ -58,10 +59,20 @@ type simView struct {
 	complete bool
 }
 
+// within reports whether the depots have all that the view has.
+func (v simView) within(depots []dag.Depot) bool {
+	for _, old := range v.depots {
+		if !slices.ContainsFunc(depots, func(d dag.Depot) bool { return d.Generation == old.Generation && d.Tasks >= old.Tasks }) {
+			return false
+		}
+	}
+	return true
+}
+
 func newCluster(t fataler, random *rand.Rand, graph dag.Graph, options dag.Options, nodes, slots int) *cluster {
 	graph.Stages = slices.Clone(graph.Stages)
 	c := &cluster{
-		t: t, random: random, graph: graph, slots: slots,
+		t: t, random: random, graph: graph, slots: slots, editions: map[[2]int]simView{},
 		depots: map[uint32]*simDepot{}, files: map[int]dag.Node{}, forgotten: map[int]bool{}, started: map[dag.Attempt]bool{},
 	}
 	for i := range nodes {
@@ -244,10 +255,14 @@ func (c *cluster) show(w *simWorker, stage int) {
 	depots, complete := c.job.View(stage)
 	before, tasks := w.views[stage], map[int]bool{}
 	w.views[stage] = simView{depots, complete}
-	for _, old := range before.depots {
-		if before.complete || !slices.ContainsFunc(depots, func(d dag.Depot) bool { return d.Generation == old.Generation && d.Tasks >= old.Tasks }) {
-			c.t.Fatalf("%+v saw %v after %v", w.run, depots, before)
-		}
+	if before.complete || !before.within(depots) {
+		c.t.Fatalf("%+v saw %v after %v", w.run, depots, before)
+	}
+	version := [2]int{stage, c.job.ViewVersion(stage)}
+	if first, ok := c.editions[version]; !ok {
+		c.editions[version] = w.views[stage]
+	} else if first.complete != complete || !first.within(depots) {
+		c.t.Fatalf("%v and %v are of one version", first, w.views[stage])
 	}
 	for _, seen := range depots {
 		d := c.depots[seen.Generation]
