@@ -17,7 +17,9 @@ type Slots[T any] struct {
 
 // NewSlots returns empty slots.
 func NewSlots[T any](compare func(a, b T) int) *Slots[T] {
-	return &Slots[T]{codec: New[T](), compare: compare}
+	codec := New[T]()
+	codec.strings.size = 2 * maxHeld // each slot may keep a slab of its own alive
+	return &Slots[T]{codec: codec, compare: compare}
 }
 
 // Load puts a key in a slot.

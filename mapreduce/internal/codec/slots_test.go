@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -17,4 +18,25 @@ func TestSlotsCompareKeysOfAnySize(t *testing.T) {
 			}
 		}
 	}
+}
+
+// A merge of input that was in order leaves each slot behind in turn.
+func TestIdleSlotsHoldLittleHeap(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	const count = 1000
+	slots, key, before := NewSlots(strings.Compare), make([]byte, 100), heap()
+	for slot := range count {
+		for range 200 {
+			slots.Load(slot, key)
+		}
+	}
+	if held := heap() - before; held > count*4<<10 {
+		t.Errorf("%d slots hold %d bytes", count, held)
+	}
+	runtime.KeepAlive(slots)
 }
