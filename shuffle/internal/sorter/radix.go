@@ -89,7 +89,11 @@ func (b *Buffer) sortTied(entries, spare []Entry, depth int) {
 // commonPrefix returns how many more bytes than depth all keys share, unless
 // that is too few to matter, and whether the keys are all the same.
 func (b *Buffer) commonPrefix(entries []Entry, depth int) (length int, equal bool) {
-	common, equal := b.key(entries[0])[depth:], true
+	// Keys that came in order differ most at the two ends. Without this start, nested
+	// ones would all be read in full at every depth.
+	first, last := b.key(entries[0])[depth:], b.key(entries[len(entries)-1])[depth:]
+	common := first[:prefix.Common(first, last)]
+	equal = len(common) == max(len(first), len(last))
 	for i := 1; i < len(entries); i++ {
 		if len(entries) > cachedRecords {
 			b.Prefetch(entries, i)
