@@ -66,18 +66,23 @@ func TestJobs(t *testing.T) {
 
 // Grep's short cuts must never change what the regexp package would find.
 func TestGrepMatchesRegexp(t *testing.T) {
-	random, pieces := rand.New(rand.NewPCG(1, 1)), []string{"a", "a", "b", "b", "c", "A", " ", "é", "\xff", "\n"}
+	random, pieces := rand.New(rand.NewPCG(1, 1)), []string{"a", "a", "b", "b", "c", "A", " ", "é", "\xff", "\n", "\n"}
 	var text strings.Builder
-	for range 5000 {
+	text.WriteString("ab")
+	for i := range 5000 {
+		if i == 3000 {
+			pieces = append(pieces, "\r\n", "\r")
+		}
 		text.WriteString(pieces[random.IntN(len(pieces))])
 	}
+	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.String())
 	for _, pattern := range []string{
 		`aa`, `(ab)`, `(?i)ab`, `[aA]`, `^ab`, `ab$`, `\bab`, `a|bc`, `ab|ac`, `(abc)?b`, `(abc)*a`, `(abc){0,2}b`, `c(ab){1,2}`, `(ab)+c`,
-		`\w+ (\S+)`, `(a)|b`, `é.`, `\x{fffd}a`, `\x{d800}`, `c*`, ``,
+		`\w+ (\S+)`, `(a)|b`, `é.`, `\x{fffd}a`, `\x{d800}`, `c*`, ``, `^$`, `^.`, `(.)$`, `\s`,
 	} {
 		re := regexp.MustCompile(pattern)
 		counts := map[string]int{}
-		for line := range strings.Lines(text.String()) {
+		for line := range strings.Lines(plain) {
 			for _, groups := range re.FindAllSubmatch([]byte(strings.TrimSuffix(line, "\n")), -1) {
 				if last := groups[len(groups)-1]; last != nil {
 					counts[string(last)]++
@@ -88,7 +93,7 @@ func TestGrepMatchesRegexp(t *testing.T) {
 		for _, match := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
 			fmt.Fprintf(&want, "%d\t%s\n", counts[match], match)
 		}
-		got, _ := run(t, text.String(), mapreduce.Options{Maps: 2, Reducers: 3}, func(in, out string) *mapreduce.Job {
+		got, _ := run(t, "\ufeff"+text.String(), mapreduce.Options{Maps: 2, Reducers: 3}, func(in, out string) *mapreduce.Job {
 			return examples.Grep{Inputs: []string{in}, Output: out, Pattern: pattern, Group: re.NumSubexp()}.Job()
 		})
 		if got != want.String() {
