@@ -19,7 +19,8 @@ type Sample struct {
 // These many keys for each partition make their sizes differ by a few percent.
 const keysPerPartition = 1024
 
-// In the order of bytes, the start of a key is as good a cut as all of it.
+// In the order of bytes, the start of a key will do for a cut. Keys that share
+// this much go to one partition.
 const longestCut = 16 << 10
 
 // NewSample returns an empty sample of at most about limit bytes, for dividing
