@@ -227,6 +227,8 @@ func (d *device) Splice(pipeFD int, off int64, size int) (int, error) {
 			return int(n), nil
 		case errors.Is(err, unix.EINVAL):
 			return 0, nil
+		case errors.Is(err, unix.EAGAIN): // each call takes whole pages of the pipe, and they may be 64 KiB
+			return 0, nil
 		case !errors.Is(err, unix.EINTR):
 			return 0, d.failed("splice", err)
 		}

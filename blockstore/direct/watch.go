@@ -113,7 +113,7 @@ func (w *Watcher) end(t ticket, work float64, read, written int) {
 
 // noteRead leaves out the errors of a splice that are its pipe's.
 func (w *Watcher) noteRead(off int64, err error) {
-	if err == nil || errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EPIPE) {
+	if err == nil || errors.Is(err, syscall.EPIPE) {
 		return
 	}
 	w.mu.Lock()
