@@ -3,6 +3,7 @@ package direct
 import (
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -45,7 +46,8 @@ const iocbFlagEventFD = 1
 // An aio is the kernel's queue. A process keeps its one, since ending it takes
 // tens of milliseconds.
 type aio struct {
-	context uintptr
+	context  uintptr
+	inFlight atomic.Int32 // reads, and so bells
 
 	mu      sync.Mutex
 	pending map[uint64]*asyncRead
@@ -57,6 +59,9 @@ type aio struct {
 var sharedAIO = sync.OnceValue(func() *aio {
 	a := &aio{pending: map[uint64]*asyncRead{}}
 	if _, _, errno := unix.Syscall(unix.SYS_IO_SETUP, asyncDepth, uintptr(unsafe.Pointer(&a.context)), 0); errno != 0 {
+		return nil
+	}
+	if _, errno := a.poll(); errno != 0 && errno != unix.EINTR { // a filter may refuse this call alone
 		return nil
 	}
 	return a
@@ -93,6 +98,11 @@ var asyncReads = sync.Pool{New: func() any {
 
 // pread is [unix.Pread] for a descriptor with O_DIRECT. It calls that if it must.
 func (a *aio) pread(fd int, p []byte, off int64) (int, error) {
+	if a.inFlight.Add(1) > asyncDepth {
+		a.inFlight.Add(-1)
+		return unix.Pread(fd, p, off)
+	}
+	defer a.inFlight.Add(-1)
 	r, _ := asyncReads.Get().(*asyncRead)
 	if r == nil {
 		return unix.Pread(fd, p, off)
@@ -117,10 +127,6 @@ func (a *aio) pread(fd int, p []byte, off int64) (int, error) {
 
 func (a *aio) submit(r *asyncRead, fd int, p []byte, off int64) bool {
 	a.mu.Lock()
-	if len(a.pending) == asyncDepth {
-		a.mu.Unlock()
-		return false
-	}
 	a.last++
 	number := a.last
 	a.pending[number], r.buffer = r, p // which also keeps p off the stack, where it could move
@@ -145,8 +151,7 @@ func (a *aio) reap(r *asyncRead) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for r.buffer != nil {
-		var now unix.Timespec
-		n, _, errno := unix.RawSyscall6(unix.SYS_IO_GETEVENTS, a.context, 0, uintptr(len(a.events)), uintptr(unsafe.Pointer(&a.events)), uintptr(unsafe.Pointer(&now)), 0)
+		n, errno := a.poll()
 		if errno == unix.EINTR {
 			continue
 		} else if errno != 0 || n == 0 {
@@ -159,4 +164,11 @@ func (a *aio) reap(r *asyncRead) bool {
 		}
 	}
 	return true
+}
+
+// poll fills events with the reads that have ended, and says how many. It never waits.
+func (a *aio) poll() (uintptr, syscall.Errno) {
+	var now unix.Timespec
+	n, _, errno := unix.RawSyscall6(unix.SYS_IO_GETEVENTS, a.context, 0, uintptr(len(a.events)), uintptr(unsafe.Pointer(&a.events)), uintptr(unsafe.Pointer(&now)), 0)
+	return n, errno
 }

@@ -20,8 +20,9 @@ func TestTheKernelsStructuresHaveTheirSizes(t *testing.T) {
 	}
 }
 
-func TestConcurrentReadsOfADeviceGetTheirOwnBytes(t *testing.T) {
-	const sectors = 256
+// randomImage returns an open image, and its content.
+func randomImage(t *testing.T, sectors int) (*device, []byte) {
+	t.Helper()
 	content, path := make([]byte, sectors*Align), filepath.Join(t.TempDir(), "image")
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	if err := os.WriteFile(path, content, 0o600); err != nil {
@@ -31,8 +32,28 @@ func TestConcurrentReadsOfADeviceGetTheirOwnBytes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer d.Close() //nolint:errcheck // it was only read
-	d.reads.Add(1)  // so that no read is alone
+	t.Cleanup(func() { _ = d.Close() })
+	return d, content
+}
+
+func TestAReadBlocksIfTheQueueIsFullOrRefusesIt(t *testing.T) {
+	d, content := randomImage(t, 1)
+	for others, submitted := range map[int32]uint64{0: 1, asyncDepth: 0} {
+		queue, got := &aio{pending: map[uint64]*asyncRead{}}, Make(Align) // unknown to the kernel
+		queue.inFlight.Store(others)
+		if _, err := queue.pread(d.fd, got, 0); err != nil || !bytes.Equal(got, content) {
+			t.Errorf("beside %d others, a read gave the wrong bytes: %v", others, err)
+		}
+		if queue.last != submitted || len(queue.pending) > 0 || queue.inFlight.Load() != others {
+			t.Errorf("beside %d others, %d were submitted, %d are pending and %d in flight", others, queue.last, len(queue.pending), queue.inFlight.Load())
+		}
+	}
+}
+
+func TestConcurrentReadsOfADeviceGetTheirOwnBytes(t *testing.T) {
+	const sectors = 256
+	d, content := randomImage(t, sectors)
+	d.reads.Add(1) // so that no read is alone
 
 	var all sync.WaitGroup
 	for seed := range uint64(2 * asyncDepth) {
