@@ -62,11 +62,12 @@ func (d *DataNode) dialPipeline(ctx context.Context, request *hadooppb.WriteBloc
 func (n *downstream) ask(ctx context.Context, conn *peerConn) error {
 	name := n.name()
 	if n.reused = time.Now(); conn == nil {
+		n.reused = time.Time{}
 		dialed, err := n.peers.dial(ctx, name, n.target.GetId().GetTransferPort())
 		if err != nil {
 			return err
 		}
-		conn, n.reused = &peerConn{Conn: transfer.NewConn(dialed), unfollow: n.peers.meters.tcp.Follow(dialed, name)}, time.Time{}
+		conn = &peerConn{Conn: transfer.NewConn(dialed), unfollow: n.peers.meters.tcp.Follow(dialed, name)}
 	}
 	conn.carried += min(max(n.length(), 0)+requestSize, maxCarried)
 	n.peerConn, n.unwatch = conn, context.AfterFunc(ctx, func() { _ = conn.Close() })

@@ -45,3 +45,12 @@ func TestAMemberThatIsAskedAgainIsWatched(t *testing.T) {
 	}
 	next.close()
 }
+
+func TestAMemberThatCannotBeDialledIsNotAskedAgain(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel() // so that it is not waited for
+	next := &downstream{peers: new(peers), reused: time.Now()}
+	if err := next.ask(ctx, nil); err == nil || next.stale(err) {
+		t.Errorf("%v passes for a stale connection", err)
+	}
+}
