@@ -5,15 +5,11 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/pprof"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,8 +19,6 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
-
-	signalEcho = 250 * time.Millisecond
 )
 
 // A failure is an error that is not the fault of the command line.
@@ -37,16 +31,8 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the command in os.Args, and returns its exit status.
 func Main() int {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	ctx, stop := untilInterrupted()
 	defer stop()
-	// A second Ctrl-C does not wait for the cleaning up. But timeout(1) and systemd
-	// send two signals at once, which must count as one.
-	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) })
-
 	cmd, err := NewRoot().ExecuteContextC(ctx)
 	pprof.StopCPUProfile()
 	var status exitStatus
