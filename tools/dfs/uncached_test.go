@@ -47,3 +47,31 @@ func TestReadingPastTheCache(t *testing.T) {
 		})
 	}
 }
+
+func TestWritingPiecesPastTheCache(t *testing.T) {
+	const piece, size = largeFile, 2*largeFile + 777
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	name := filepath.Join(t.TempDir(), "file")
+	for _, tt := range []struct {
+		name              string
+		offset, n, length int64 // length is what the source gives
+	}{
+		{"a source that ends early", piece, size - piece, piece},
+		{"the last piece, which ends inside a sector", piece, size - piece, size - piece},
+		{"an earlier piece", 0, piece, piece},
+	} {
+		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
+		if err != nil {
+			t.Fatal(err)
+		}
+		w := &localFile{file}
+		moved, err := w.readPieceFrom(bytes.NewReader(data[tt.offset:][:tt.length]), tt.offset, tt.n, piece)
+		if err = cmp.Or(err, w.Close()); err != nil || moved != tt.length {
+			t.Fatalf("%s: wrote %d bytes, %v; want %d", tt.name, moved, err, tt.length)
+		}
+	}
+	if got, err := os.ReadFile(name); err != nil || !bytes.Equal(got, data) {
+		t.Fatalf("the file has %d bytes, %v; want the source's %d", len(got), err, size)
+	}
+}
