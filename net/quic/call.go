@@ -24,6 +24,8 @@ type call struct {
 	peer   unix.RawSockaddrInet6 // or the shorter address of IPv4
 	n      int
 	errno  unix.Errno
+
+	link net.Interface // of the last peer with a link-local address
 }
 
 func newCall(conn *net.UDPConn, number uintptr) *call {
@@ -67,8 +69,19 @@ func (c *call) receive(data, control []byte) (n, controlLen int, source netip.Ad
 	if c.peer.Family == unix.AF_INET {
 		ip = netip.AddrFrom4((*unix.RawSockaddrInet4)(unsafe.Pointer(&c.peer)).Addr)
 	} else if c.peer.Scope_id != 0 {
-		ip = ip.WithZone(strconv.Itoa(int(c.peer.Scope_id)))
+		ip = ip.WithZone(c.zone(int(c.peer.Scope_id)))
 	}
 	port := binary.BigEndian.Uint16((*[2]byte)(unsafe.Pointer(&c.peer.Port))[:])
 	return c.n, int(c.header.Controllen), netip.AddrPortFrom(ip, port), nil
+}
+
+// zone names an interface. Given its number, package net would list them all for each reply.
+func (c *call) zone(index int) string {
+	if index != c.link.Index {
+		c.link = net.Interface{Index: index, Name: strconv.Itoa(index)}
+		if link, err := net.InterfaceByIndex(index); err == nil {
+			c.link = *link
+		}
+	}
+	return c.link.Name
 }
