@@ -64,7 +64,7 @@ func TestStateMachinesImportNoIO(t *testing.T) {
 	// None of these reaches a file or a socket by itself, and time is here for its types.
 	pure := []string{
 		"bytes", "cmp", "container/heap", "encoding/binary", "errors", "fmt", "hash/crc32", "hash/maphash", "io", "io/fs", "iter", "maps", "math", "math/bits",
-		"net/netip", "reflect", "slices", "sort", "strconv", "strings", "time", "unicode/utf8", "github.com/RoaringBitmap/roaring/v2", "github.com/dustin/go-humanize",
+		"net/netip", "reflect", "slices", "sort", "strconv", "strings", "sync", "time", "unicode/utf8", "github.com/RoaringBitmap/roaring/v2", "github.com/dustin/go-humanize",
 	}
 	machines := []string{"scheduler/dag", "scheduler/resources", "blockstore/acl", "blockstore/block", "blockstore/namespace", "blockstore/namespace/internal/paged", "blockstore/placement"}
 	all := imports(t)
