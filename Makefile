@@ -9,14 +9,16 @@ FAULTS        ?= 500
 SEED          ?= 0
 PREFIX        ?= /usr/local
 ARCHES        ?= amd64 arm64
+PGO           ?= auto
 
-# With one set of flags, the build, the tests and the linters share what is compiled.
-export GOFLAGS     := $(shell $(GO) env GOFLAGS) -trimpath
+# With one set of flags, the tests and the linters share what is compiled. A profile would have
+# every package compiled again for tools/sluice, so only the binary is built with it.
+export GOFLAGS     := $(shell $(GO) env GOFLAGS) -trimpath -pgo=off
 
-.PHONY: build install uninstall dist install-check run test race soak endurance chaos fuzz lint bench bench-size interop interop-quick generate clean
+.PHONY: build install uninstall dist install-check run test race soak endurance chaos fuzz lint bench bench-size charts profile interop interop-quick generate clean
 
-build: ## build bin/sluice
-	$(GO) build -o bin/sluice ./tools/sluice
+build: ## build bin/sluice, optimized by tools/sluice/default.pgo unless PGO=off
+	$(GO) build -pgo=$(PGO) -o bin/sluice ./tools/sluice
 
 install uninstall dist install-check: export GO := $(GO)
 install uninstall: export PREFIX := $(PREFIX)
@@ -73,6 +75,12 @@ bench: build ## compare with Hadoop, HDFS, Spark, DuckDB, GNU sort and fio; SUIT
 
 bench-size: build ## compare the sort times that sluice size predicts with real ones, on a quiet machine
 	bench/sizing/check
+
+charts: ## draw the charts of BENCHMARKS.md from its tables
+	$(GO) run ./bench/charts BENCHMARKS.md
+
+profile: build ## record tools/sluice/default.pgo anew, after a change to what is hot
+	bench/profile tools/sluice/default.pgo
 
 interop: build ## check sluice against Hadoop's clients, Spark and a real HDFS; CHECKS picks some
 	bench/peers/install

@@ -29,7 +29,7 @@ const (
 type iocb struct {
 	data                 uint64
 	_                    [2]uint32
-	opcode, _            uint16 // zero is a read
+	_                    [2]uint16 // the opcode, which is zero for a read, and the priority
 	fd                   uint32
 	buffer, size, offset uint64
 	_                    uint64

@@ -27,7 +27,7 @@ func TestReadingPastTheCache(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer file.Close()
+			defer func() { _ = file.Close() }()
 			if _, err := file.Write(data[:size]); cmp.Or(err, file.Sync()) != nil {
 				t.Fatal("cannot write the file", err)
 			}
@@ -36,7 +36,7 @@ func TestReadingPastTheCache(t *testing.T) {
 			if r == nil {
 				t.Skip("this file system keeps its files in the cache")
 			}
-			defer r.Close()
+			defer func() { _ = r.Close() }()
 			if _, err := file.WriteAt(data[size:], size); cmp.Or(err, file.Truncate(tt.length)) != nil {
 				t.Fatal("cannot change the file", err)
 			}

@@ -96,7 +96,7 @@ func TestANameOutlivesTheRevocationOfItsRedirects(t *testing.T) {
 	r.play([]step{{"PUT ~/f?op=CREATE", "text", 201, ""}})
 	earlier := r.locate("GET ~/f?op=OPEN")
 	operator := r.super.Extension(admin.Protocol)
-	defer operator.Close()
+	defer func() { _ = operator.Close() }()
 	r.check(operator.Call(t.Context(), admin.RevokeTokens, &admin.RevokeTokensRequest{User: "ann"}, new(admin.TokenList)))
 	r.expect(earlier, r.send(earlier, nil), 403, "revoked")
 	time.Sleep(time.Millisecond) // a revocation covers all of its millisecond

@@ -66,9 +66,13 @@ func newLimit(s shape, files int, dir string) (*limit, error) {
 
 func echo(conn net.Conn) {
 	buffer := make([]byte, listingLimit*entryBytes)
-	for n, err := 0, error(nil); err == nil; {
-		if n, err = conn.Read(buffer); err == nil {
-			_, err = conn.Write(buffer[:n])
+	for {
+		n, err := conn.Read(buffer)
+		if err != nil {
+			return
+		}
+		if _, err := conn.Write(buffer[:n]); err != nil {
+			return
 		}
 	}
 }
