@@ -74,17 +74,19 @@ func TestASnapshotOutlastsWhatHappensToItsFiles(t *testing.T) {
 	cluster.KillMember(cluster.Leader())
 	cluster.Leader()
 	cluster.StopNode(0)
-	eventually(t, "two live nodes have each block", func() bool {
-		for info, err := range client.ListBlocks(ctx, top) {
-			check(t, err)
-			for _, b := range info.Blocks() {
-				if len(slices.DeleteFunc(b.Nodes, func(n blockstore.Node) bool { return n.ID == cluster.Nodes[0].ID })) < 2 {
-					return false
+	for _, path := range []string{top, "/d/cut"} { // the last block of which is in no snapshot
+		eventually(t, "two live nodes have each block of "+path, func() bool {
+			for info, err := range client.ListBlocks(ctx, path) {
+				check(t, err)
+				for _, b := range info.Blocks() {
+					if len(slices.DeleteFunc(b.Nodes, func(n blockstore.Node) bool { return n.ID == cluster.Nodes[0].ID })) < 2 {
+						return false
+					}
 				}
 			}
-		}
-		return true
-	})
+			return true
+		})
+	}
 	cluster.StopNode(1)
 	unchanged()
 
