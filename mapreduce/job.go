@@ -60,6 +60,12 @@ func (j *Job) Run(ctx context.Context, options Options) (Summary, error) {
 // run also returns the payloads of the last stage.
 func (j *Job) run(ctx context.Context, options Options) (summary Summary, payloads [][]byte, err error) {
 	start := time.Now()
+	defer func() {
+		// A call that the end of ctx cut short knows only that it ended.
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, context.Cause(ctx)) {
+			err = context.Cause(ctx)
+		}
+	}()
 	if err := options.Validate(); err != nil {
 		return Summary{}, nil, err
 	}
