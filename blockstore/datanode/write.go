@@ -64,9 +64,12 @@ func (d *DataNode) writeBlock(ctx context.Context, from *caller) (err error) {
 		return err
 	}
 	from.introduce(request.GetHeader(), request.GetSource())
-	ctx, stop := context.WithCancel(ctx)
+	// The writer is hung up on before the next member is, or it might be told that one had failed.
+	ending, stop := context.WithCancel(ctx)
 	defer stop()
-	defer context.AfterFunc(ctx, func() { _ = upstream.Close() })()
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ending, func() { _ = upstream.Close(); cancel() })()
 	release, err := d.replicas.acquire(ctx, request.id, hold{generation: request.generation, copying: request.copying(), stop: stop})
 	if err != nil {
 		return err
