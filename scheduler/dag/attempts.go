@@ -69,7 +69,7 @@ func (j *Job) run(s *stage, index int, w *worker) {
 
 func rounded(d time.Duration) time.Duration { return d.Round(100 * time.Millisecond) }
 
-// Progress records a sign of life from a worker's attempt.
+// Progress records a sign of life from a worker, whose attempt may not have reached it.
 func (j *Job) Progress(worker string, fraction float64, status string) {
 	if w := j.workers[worker]; w != nil && w.attempt != nil {
 		a := w.attempt

@@ -11,8 +11,8 @@ import (
 const TickEvery = 50 * time.Millisecond
 
 const (
-	// A busy worker speaks four times a second. After silence it is doubted, and
-	// after deadSilence given up.
+	// A worker speaks four times a second, even while its assignment is on its way.
+	// After silence it is doubted, and after deadSilence given up.
 	silence     = 3 * time.Second
 	deadSilence = time.Minute
 
@@ -130,7 +130,7 @@ func (j *Job) watchAttempt(a *attempt, mayRace bool) bool {
 func (j *Job) straggles(a *attempt) bool {
 	elapsed, stalled, usual := j.now-a.began, j.now-a.advanced, a.stage.usual()
 	switch {
-	case a.task().speculated || elapsed < max(minStraggle, usual):
+	case elapsed < max(minStraggle, usual) || a.task().speculated:
 		return false
 	case a.stage.successes == 0:
 		return a.fraction > 0 && a.fraction < 1 && stalled > max(loneStall, 10*(elapsed-stalled))

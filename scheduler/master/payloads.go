@@ -2,6 +2,7 @@ package master
 
 import (
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -41,6 +42,24 @@ func (m *master) broadcast(stage int) []byte {
 		p.encoded, p.byTask = encode(assignmentOrder(assignment)), nil
 	}
 	return p.encoded
+}
+
+// shed returns the broadcasts that a worker should drop, and counts them as dropped.
+// It keeps small ones that a loss could need again, when all workers would want them at once.
+func (m *master) shed(w *worker) (stages []int32) {
+	room := protocol.MaxSpareBroadcasts
+	w.broadcasts = slices.DeleteFunc(w.broadcasts, func(from int) bool {
+		if m.job.Listeners(from) > 0 {
+			return false
+		}
+		if p := m.stages[from].payloads; p != nil && len(p.encoded) <= room {
+			room -= len(p.encoded)
+			return false
+		}
+		stages = append(stages, int32(from))
+		return true
+	})
+	return stages
 }
 
 func (m *master) packResult() (*protocol.File, error) {

@@ -103,13 +103,7 @@ func (m *master) assign(run dag.Run) {
 	for _, from := range s.shuffles {
 		o.shared = append(o.shared, m.view(from).assigned)
 	}
-	w.broadcasts = slices.DeleteFunc(w.broadcasts, func(from int) bool {
-		finished := m.job.Listeners(from) == 0
-		if finished {
-			assignment.FinishedBroadcasts = append(assignment.FinishedBroadcasts, int32(from))
-		}
-		return finished
-	})
+	assignment.FinishedBroadcasts = m.shed(w)
 	size := 0
 	for _, from := range s.broadcasts {
 		if !slices.Contains(w.broadcasts, from) {
@@ -134,7 +128,8 @@ func (m *master) hear(l *link, event *protocol.WorkerEvent) {
 	switch progress, end := event.GetProgress(), event.GetEnd(); {
 	case w == nil:
 	case progress != nil:
-		if w.runs(progress.Attempt) { // it may have crossed its attempt's end
+		// One with no attempt still awaits its assignment. Another's has crossed its end.
+		if progress.Attempt == nil || w.runs(progress.Attempt) {
 			m.job.Progress(id, progress.Fraction, report.Clip(progress.Status))
 		}
 	case w.runs(end.GetAttempt()) && end.Outcome != nil:

@@ -41,6 +41,10 @@ const (
 	// MaxPayloads is how many bytes the tasks of one stage may broadcast or return.
 	MaxPayloads = 128 << 20
 
+	// MaxSpareBroadcasts is how many bytes of broadcasts a worker is left with that
+	// only a task that runs again would read.
+	MaxSpareBroadcasts = 4 << 20
+
 	// MaxMessage bounds the messages between a master and a worker.
 	MaxMessage = 1 << 30
 )

@@ -438,7 +438,7 @@ func (x *Disks) GetDisks() []byte {
 	return nil
 }
 
-// Sent four times a second while an attempt runs.
+// Sent four times a second. It is empty while the worker has no attempt.
 type TaskProgress struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Attempt       *Attempt               `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`

@@ -158,9 +158,12 @@ func (w *worker) serve(ctx context.Context) error {
 			running = nil
 			w.send(&protocol.WorkerEvent{Body: &protocol.WorkerEvent_End{End: end}})
 		case <-ticker.C:
+			// An idle worker speaks too: a large assignment may be long on its way.
+			progress := new(protocol.TaskProgress)
 			if running != nil {
-				w.send(&protocol.WorkerEvent{Body: &protocol.WorkerEvent_Progress{Progress: running.report()}})
+				progress = running.report()
 			}
+			w.send(&protocol.WorkerEvent{Body: &protocol.WorkerEvent_Progress{Progress: progress}})
 		case err := <-hungUp:
 			return w.part(ctx, running, ended, err)
 		}
