@@ -27,12 +27,12 @@ func (j *Job) SetDisks(worker string, stage int, tasks []int32, disks []uint8) {
 	s.shelvings[w.node] = known
 }
 
-// crowd returns how many attempts read the disk of a task's input.
-func (s *shelving) crowd(task int32) int {
+// crowd returns how many attempts read a disk.
+func (s *shelving) crowd(disk uint8) int {
 	if s == nil {
 		return 0
 	}
-	return int(s.readers[s.disks[task]])
+	return int(s.readers[disk])
 }
 
 // enter counts a reader of a task's input, and returns the count to take it from

@@ -17,6 +17,20 @@ type queue struct {
 type backlog struct {
 	length int
 	tasks  []int32
+	// Those of the first tasks, which are weighed again and again. On a large cluster
+	// each look in the node's shelving would miss the cache.
+	disks []uint8
+}
+
+// disk returns that of one of the backlog's tasks, or zero if it is not known.
+func (b *backlog) disk(i int, s *shelving) uint8 {
+	switch {
+	case s == nil:
+		return 0
+	case i < len(b.disks):
+		return b.disks[i]
+	}
+	return s.disks[b.tasks[i]]
 }
 
 // newQueue returns a queue that holds every task. Those that read a cluster's files
@@ -101,15 +115,17 @@ func (q *queue) best(n *node, disks *shelving) (task int) {
 	}
 	b := &q.backlogs[n.holder]
 	var front [amongDisks]int32
+	var frontDisks [amongDisks]uint8
 	found, passed, most, fewest := 0, 0, -1, math.MaxInt
 	for ; passed < len(b.tasks) && found < choices; passed++ {
 		candidate := b.tasks[passed]
 		if !q.queued[candidate] {
 			continue
 		}
-		front[found] = candidate
+		disk := b.disk(passed, disks)
+		front[found], frontDisks[found] = candidate, disk
 		found++
-		crowd := disks.crowd(candidate)
+		crowd := disks.crowd(disk)
 		if crowd > fewest {
 			continue
 		}
@@ -125,5 +141,8 @@ func (q *queue) best(n *node, disks *shelving) (task int) {
 	}
 	b.tasks = b.tasks[passed-found:]
 	copy(b.tasks, front[:found])
+	if disks != nil {
+		b.disks = append(b.disks[:0], frontDisks[:found]...)
+	}
 	return task
 }
