@@ -19,7 +19,7 @@
 // in order of arrival, a node's disks as one pool, and a step of a task ends when the
 // last that it needs has served it. A message takes 1 ms, a grant 1 µs more for each
 // entry, and a container 200 ms to start. The reducers' ranges and the views of map
-// output also wait for the master's link.
+// output also wait for the master's link, and their workers speak meanwhile.
 //
 // The input has three replicas. A map reads one block, spends 1 CPU-s/GB and writes as
 // much to its own disks. A reducer fetches, merges at 1 CPU-s/GB and writes a block at

@@ -6,11 +6,12 @@ import (
 
 	"github.com/sluice/sluice/blockstore/namespace"
 	"github.com/sluice/sluice/scheduler/dag"
+	"github.com/sluice/sluice/scheduler/protocol"
 	"github.com/sluice/sluice/scheduler/resources"
 )
 
 const (
-	// reportEvery is how often a busy worker speaks, and a master that has no news.
+	// reportEvery is how often a worker speaks, and a master that has no news.
 	reportEvery = 250 * time.Millisecond
 
 	// The bytes, on the wire, of a key between two reducers' ranges and of a node in a view.
@@ -47,7 +48,7 @@ type view struct {
 }
 
 func newMaster(s *simulation, splits []namespace.BlockRef) (m *master, err error) {
-	m = &master{simulation: s, splits: splits, workers: map[string]*worker{}, link: server{rate: linkRate}}
+	m = &master{simulation: s, splits: splits, workers: map[string]*worker{}, link: server{rate: s.masterRate}}
 	for stage, tasks := range []int{1, s.maps, s.reducers} {
 		m.outputs[stage] = make([]dag.Placed, tasks)
 	}
@@ -93,14 +94,13 @@ func (m *master) end() {
 func (m *master) tick() bool {
 	m.handle(m.job.Tick)
 	m.ticks++
-	var busy []*worker
-	for _, w := range m.speakers[m.ticks%len(m.speakers)] {
-		if w.advance() {
-			busy = append(busy, w)
-		}
-	}
+	speakers := &m.speakers[m.ticks%len(m.speakers)]
+	*speakers = slices.DeleteFunc(*speakers, func(w *worker) bool { return w.gone || w.machine.dead })
 	// These come too thick to be timed one by one.
-	for batch := range slices.Chunk(busy, 64) {
+	for batch := range slices.Chunk(*speakers, 64) {
+		for _, w := range batch {
+			w.advance()
+		}
 		m.scheduling.time(m.now, func() {
 			for _, w := range batch {
 				m.turn(func() { m.job.Progress(w.id, w.fraction, "") })
@@ -143,15 +143,19 @@ func (m *master) act(action dag.Action) {
 	case dag.Run:
 		m.scheduling.decisions++
 		w, a, bytes := m.workers[action.Worker], &attempt{Attempt: action.Attempt}, 0
-		if a.Stage == reducing {
+		if cuts := m.reducers * cutSize; a.Stage == reducing {
+			w.hasCuts = w.hasCuts && (m.job.Listeners(sampling) > 0 || cuts <= protocol.MaxSpareBroadcasts)
 			a.view = m.currentView()
 			bytes = a.view.bytes
+			m.viewBytes += int64(bytes)
 		} else if a.Stage == mapping && !w.hasCuts {
-			w.hasCuts, bytes = true, m.reducers*cutSize
+			w.hasCuts, bytes = true, cuts
+			m.cutBytes += int64(bytes)
 		}
 		m.send(w, bytes, func() { w.run(a) })
 	case dag.Show:
 		w, view := m.workers[action.Worker], m.currentView()
+		m.viewBytes += int64(view.bytes)
 		m.send(w, view.bytes, func() { w.see(view) })
 	case dag.Cancel:
 		w := m.workers[action.Worker]
@@ -167,7 +171,7 @@ func (m *master) act(action dag.Action) {
 // send delivers a worker's orders in turn. Only large ones wait for the master's link.
 func (m *master) send(w *worker, bytes int, deliver func()) {
 	if w.ordered = max(w.ordered, m.now); bytes > 0 {
-		w.ordered, m.sentBytes = m.link.serve(m.now, int64(bytes)), m.sentBytes+int64(bytes)
+		w.ordered = m.link.serve(m.now, int64(bytes))
 	}
 	m.after(w.ordered+latency-m.now, func() {
 		if !w.gone {

@@ -19,7 +19,8 @@ type outcome struct {
 	counts                      dag.Counts
 	localities                  [dag.OffRack + 1]int
 	lostAt, jobTime, repairTime time.Duration
-	repairedBytes, sentBytes    int64
+	repairedBytes               int64
+	cutBytes, viewBytes         int64 // that the master has sent
 }
 
 // A result adds what the real code has cost.
@@ -92,7 +93,7 @@ func (r result) rows() [][2]string {
 		{"The rack is lost after, and the job ends after", seconds(r.lostAt) + ", " + seconds(r.jobTime)},
 		{"Tasks run again, attempts killed, speculative", count(r.counts.Rerun) + ", " + count(r.counts.Killed) + ", " + count(r.counts.Speculative)},
 		{"Maps on a node with their input, in its rack", fmt.Sprintf("%.1f%%, %.1f%%", float64(l[dag.NodeLocal])*percent, float64(l[dag.RackLocal])*percent)},
-		{"Ranges and views that the master sends", humanize.Bytes(uint64(r.sentBytes))},
+		{"Ranges, and views, that the master sends", humanize.Bytes(uint64(r.cutBytes)) + ", " + humanize.Bytes(uint64(r.viewBytes))},
 		{"Repair, from the loss", seconds(r.repairTime) + " for " + humanize.Bytes(uint64(r.repairedBytes))},
 		{"Its limit: the timeouts, then every throttle full", seconds(silence + repairAfter + throttled)},
 		{"Real memory: the master's plan and job", fmt.Sprintf("%s, %d B a task", humanize.IBytes(uint64(r.masterMemory)), r.masterMemory/int64(r.maps+r.reducers))},

@@ -23,6 +23,7 @@ const (
 type config struct {
 	nodes, racks  int
 	bytesPerNode  int64
+	masterRate    float64 // of its link, in bytes a second; zero means that of any node
 	replication   int     // of the output
 	lossAt        float64 // from 0 to 1
 	stragglerOdds int     // one attempt in so many is slow
@@ -50,6 +51,7 @@ func simulate(c config) (result, error) {
 	if c.racks < 3 || c.nodes < 2*c.racks || c.bytesPerNode < 1e8 || c.replication < 1 || c.replication > 3 || !(c.lossAt > 0 && c.lossAt < 1) {
 		return result{}, errors.New("choose 3 racks or more, each of 2 nodes or more with 100 MB or more, 1 to 3 replicas, and a loss between 0 and 1")
 	}
+	c.masterRate = cmp.Or(c.masterRate, linkRate)
 	s := &simulation{result: result{config: c}, random: rand.New(rand.NewPCG(c.seed, 0)), machines: newMachines(c.nodes, c.racks)}
 	s.nameNode = newNameNode(s)
 	s.manager = newManager(s)

@@ -39,3 +39,16 @@ func TestAJobThatEndsWithARaceLeavesNoDraft(t *testing.T) {
 		}
 	}
 }
+
+// The ranges take 16 s to reach all workers, as they do on 1,000 nodes.
+func TestWorkersThatWaitForTheMastersLinkAreNotReplaced(t *testing.T) {
+	const nodes, workers, reducers = 12, 12 * 16, 1344
+	const cuts = workers * reducers * cutSize
+	r, err := simulate(config{nodes: nodes, racks: 6, bytesPerNode: 100e9, masterRate: cuts / 16, replication: 3, lossAt: 0.75, stragglerOdds: 10_000, seed: 1, log: t.Output()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r.reducers != reducers || r.cutBytes > cuts*11/10 || r.counts.Speculative > workers/4 {
+		t.Errorf("%d workers need %d bytes of ranges: %+v", workers, cuts, r.outcome)
+	}
+}

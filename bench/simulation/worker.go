@@ -60,13 +60,12 @@ func (w *worker) start() {
 	}
 }
 
-// advance brings the fraction up to date, and reports whether the worker would send it.
-func (w *worker) advance() bool {
+// advance brings the fraction up to date.
+func (w *worker) advance() {
 	a := w.attempt
 	if w.fraction = 0; a != nil && a.step > 0 {
 		w.fraction = (float64(a.done) + float64(a.step)*min(float64(w.now-a.from)/float64(a.until-a.from), 1)) / float64(a.size)
 	}
-	return a != nil && !w.machine.dead
 }
 
 func (w *worker) run(a *attempt) {
