@@ -43,8 +43,9 @@ type allocator struct {
 	mu           sync.Mutex
 	free         *freeSpace
 	small, large extent
-	largeInUse   bool  // since the last tidy
-	largeTaken   int64 // since a tidy last found it idle
+	ahead        extents // reserved to follow large, where free space is in pieces
+	largeInUse   bool    // since the last tidy
+	largeTaken   int64   // since a tidy last found it idle
 	released     extents
 	spent        extents // released by scratch, on an image
 	spentAt      time.Time
@@ -100,6 +101,10 @@ func (a *allocator) carve(want, least int64) (extent, error) {
 }
 
 func (a *allocator) refill(window *extent, want, least, size int64) error {
+	if len(a.ahead) > 0 && (want >= goodExtent || least == 1 && a.free.units.IsEmpty()) {
+		*window, a.ahead = a.ahead[0], a.ahead[1:]
+		return nil
+	}
 	// Space that is taken ahead must not starve whatever shares the file system.
 	room := min(a.capacity-a.used.Load(), reservable(a.device))
 	size = min(max(min(size, room/16), want), room)
@@ -116,7 +121,9 @@ func (a *allocator) refill(window *extent, want, least, size int64) error {
 		}
 		if err == nil {
 			a.free.take(e)
-			*window = e
+			if *window = e; want == maxExtent && a.device.Sparse() {
+				a.reserveAhead(min(largeWindow, reservable(a.device)/16) - e.count)
+			}
 			return nil
 		}
 		if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
@@ -125,4 +132,20 @@ func (a *allocator) refill(window *extent, want, least, size int64) error {
 		a.device.Discard(e.offset(), e.size()) // the part that did fit
 	}
 	return ErrFull
+}
+
+// reserveAhead takes about units more, while the image's I/O has stalled anyway.
+func (a *allocator) reserveAhead(units int64) {
+	for units >= goodExtent {
+		e := a.free.fit(maxExtent)
+		if e.count = min(e.count, units); e.count < goodExtent {
+			return
+		}
+		if a.device.Reserve(e.offset(), e.size()) != nil {
+			a.device.Discard(e.offset(), e.size())
+			return
+		}
+		a.free.take(e)
+		a.ahead, units = append(a.ahead, e), units-e.count
+	}
 }

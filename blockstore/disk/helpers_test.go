@@ -141,7 +141,7 @@ func audit(t tester, s *Store) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	unused, count := a.free.units.Clone(), int64(a.free.units.GetCardinality())
-	for _, e := range slices.Concat(extents{a.small, a.large}, a.released, a.spent) {
+	for _, e := range slices.Concat(extents{a.small, a.large}, a.ahead, a.released, a.spent) {
 		unused.AddRange(uint64(e.start), uint64(e.end()))
 		count += e.count
 	}

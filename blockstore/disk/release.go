@@ -73,6 +73,9 @@ func (a *allocator) tidyUp(urgent bool) {
 	} else if len(a.spent) > 0 {
 		a.tidySoon()
 	}
+	if urgent || !a.largeInUse {
+		list, a.ahead = append(list, a.ahead...), nil
+	}
 	if a.largeInUse {
 		a.largeInUse = false
 		a.tidySoon()
