@@ -28,6 +28,12 @@ type attempt struct {
 	// stop tells the source of the records that no more are wanted.
 	stop atomic.Bool
 
+	// refusals counts the functions that have had enough records, while those
+	// before them in the stage wind down.
+	refusals int
+
+	allowance allowance
+
 	// samples, if not zero, asks the source for that many glimpses of all its
 	// input, instead of this task's part.
 	samples int
@@ -38,9 +44,9 @@ type attempt struct {
 
 // operator wraps the code of a stage. That takes its own memory from the arena
 // it is passed; the attempt's arena is left for the source.
-func (s stage) operator(run func(a *attempt, arena direct.Arena)) task.Operator {
+func (p *planner) operator(s stage, run func(a *attempt, arena direct.Arena)) task.Operator {
 	return func(ctx context.Context, t *task.Task) error {
-		a := &attempt{Task: t, ctx: ctx}
+		a := &attempt{Task: t, ctx: ctx, allowance: p.allowance}
 		a.Progress.Enter(timeline.Map)
 		defer context.AfterFunc(ctx, func() { a.stop.Store(true) })()
 		run(a, t.Arena.Split(t.Arena.Len()-s.memory(t.Env)))

@@ -37,8 +37,9 @@ type blueprint struct {
 	BlockSize      int64
 	Compression    Compression
 
-	Cluster budget.Budget // that the stages were planned for
-	Worker  worker.Share
+	Cluster   budget.Budget // that the stages were planned for
+	Worker    worker.Share
+	Allowance allowance
 }
 
 var errUnsteady = errors.New("the job is different each time that it is made; " +
@@ -74,7 +75,7 @@ func RunWorker(ctx context.Context, env *container.Env) error {
 		if err := gob.NewDecoder(bytes.NewReader(plan.Recipe)).Decode(&b); err != nil {
 			return worker.Program{}, fmt.Errorf("read the job's plan: %w", err)
 		}
-		job, err := b.job()
+		job, err := b.job(container.BuiltIn(env.Job))
 		if err != nil {
 			return worker.Program{}, err
 		}
@@ -92,12 +93,16 @@ func RunWorker(ctx context.Context, env *container.Env) error {
 	})
 }
 
-func (b *blueprint) job() (*Job, error) {
-	build, defined := builders.Load(b.Name)
+func (b *blueprint) job(inDaemon bool) (*Job, error) {
+	found, defined := builders.Load(b.Name)
 	if !defined {
 		return nil, fmt.Errorf("job %s is not defined when Init is called; give the result of Define to a variable of a package", b.Name)
 	}
-	return build.(builder)(b.Arguments)
+	maker := found.(builder)
+	if inDaemon && maker.mayOverflow(b.Arguments) {
+		return nil, fmt.Errorf("the arguments of job %s are too large for a daemon, but it was submitted to run in one", b.Name)
+	}
+	return maker.build(b.Arguments)
 }
 
 func (b *blueprint) plan(ctx context.Context, job *Job, cluster vfs.Cluster) (*planner, error) {
@@ -124,7 +129,7 @@ func (b *blueprint) plan(ctx context.Context, job *Job, cluster vfs.Cluster) (*p
 		s.listings = append(s.listings, listing)
 	}
 	p := &planner{
-		ctx: ctx, budget: b.Cluster, survey: s, replanning: true,
+		ctx: ctx, budget: b.Cluster, allowance: b.Allowance, survey: s, replanning: true,
 		options: Options{Maps: b.Maps, Reducers: b.Reducers, BlockSize: b.BlockSize},
 	}
 	return p, job.planWith(p)

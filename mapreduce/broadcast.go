@@ -60,7 +60,7 @@ func sizedBroadcast[K, V, T any](in Dataset[K, V], build func(records iter.Seq2[
 				return 0, err
 			}
 			p.broadcastHeap += multiple * min(last.bytes, protocol.MaxPayloads)
-			return p.add(last.Stage, last.operator(gather(last.each, "broadcast", "join it without a broadcast"))), nil
+			return p.add(last.Stage, p.operator(last.stage, gather(last.each, "broadcast", "join it without a broadcast"))), nil
 		},
 		build: func(payloads [][]byte) (any, error) { return build(gathered[K, V](payloads)) },
 	}}

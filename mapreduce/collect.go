@@ -36,7 +36,7 @@ func runCollect[K, V any](ctx context.Context, job *Job, options Options) (recor
 	if options.Detach {
 		return nil, Summary{}, errors.New("cannot leave the job running, as it returns its records to this process; write them to files instead")
 	}
-	summary, payloads, err := job.run(ctx, options)
+	summary, payloads, err := job.Results(ctx, options)
 	for key, value := range gathered[K, V](payloads) {
 		records = append(records, Record[K, V]{key, value})
 	}

@@ -95,20 +95,28 @@ func Map[K, V, OutK, OutV any](in Dataset[K, V], fn func(key K, value V, out *Em
 // records can be ranged over once.
 func MapAll[K, V, OutK, OutV any](in Dataset[K, V], fn func(records iter.Seq2[K, V], out *Emitter[OutK, OutV]) error) Dataset[OutK, OutV] {
 	return transform(in, func(a *attempt, each producer[K, V], out *Emitter[OutK, OutV]) {
-		used := false
-		a.check(fn(func(yield func(K, V) bool) {
-			a.once(&used)
-			wanted := true
-			a.unreturned++
-			each(a, func(key K, value V) {
-				if wanted && !yield(key, value) {
-					wanted = false
-					a.stop.Store(true)
-				}
-			})
-			a.unreturned--
-		}, out))
+		a.check(fn(each.all(a), out))
 	})
+}
+
+// all returns the attempt's records for a job's function to range over.
+func (each producer[K, V]) all(a *attempt) iter.Seq2[K, V] {
+	used := false
+	return func(yield func(K, V) bool) {
+		a.once(&used)
+		wanted := true
+		a.unreturned++
+		each(a, func(key K, value V) {
+			if wanted && !yield(key, value) {
+				wanted = false
+				a.refusals++
+				a.stop.Store(true)
+			}
+		})
+		if a.unreturned--; !wanted {
+			a.refusals--
+		}
+	}
 }
 
 // transform fuses a step into the stage that produces in.

@@ -13,13 +13,24 @@ import (
 // builders makes each defined job from its encoded arguments, by name.
 var builders sync.Map
 
-type builder func(arguments []byte) (*Job, error)
+type builder struct {
+	build func(arguments []byte) (*Job, error)
+	nests bool // the arguments hold interfaces, and so values of any depth
+}
+
+// mayOverflow reports whether decoding the arguments could overflow the stack, which
+// would end a daemon. Each level of nesting takes two bytes at least.
+func (b builder) mayOverflow(arguments []byte) bool { return b.nests && len(arguments) > 256<<10 }
+
+// unfitForDaemons reports whether a defined job needs processes of its own on a cluster.
+func (j *Job) unfitForDaemons() bool { return j.RunsCommands || j.definition.mayOverflow }
 
 // A definition is how another process of this program makes the same job.
 type definition struct {
-	name      string
-	arguments []byte
-	err       error
+	name        string
+	arguments   []byte
+	mayOverflow bool
+	err         error
 }
 
 // Define lets a job run on a cluster. Functions cannot be sent there, so the
@@ -39,12 +50,13 @@ type definition struct {
 // They travel as [encoding/gob] does, also for a job that stays in this process.
 // Define panics if the name is taken, or if a field of A would be left behind.
 func Define[A any](name string, build func(arguments A) *Job) func(arguments A) *Job {
-	if field := unsendable(reflect.TypeFor[A](), map[reflect.Type]bool{}); field != "" {
+	types := map[reflect.Type]bool{}
+	if field := unsendable(reflect.TypeFor[A](), types); field != "" {
 		panic(fmt.Sprintf("mapreduce: the arguments of job %q have the field %s, which cannot be sent; export it, and make it data", name, field))
 	}
 	// The wrapper lets A be any type, and empty.
 	type parcel struct{ Arguments *A }
-	rebuild := builder(func(encoded []byte) (*Job, error) {
+	maker := builder{build: func(encoded []byte) (*Job, error) {
 		p := parcel{new(A)}
 		if len(encoded) > 0 {
 			if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&p); err != nil {
@@ -52,8 +64,11 @@ func Define[A any](name string, build func(arguments A) *Job) func(arguments A) 
 			}
 		}
 		return build(*p.Arguments), nil
-	})
-	if _, taken := builders.LoadOrStore(name, rebuild); taken {
+	}}
+	for t := range types {
+		maker.nests = maker.nests || t.Kind() == reflect.Interface
+	}
+	if _, taken := builders.LoadOrStore(name, maker); taken {
 		panic(fmt.Sprintf("mapreduce: two jobs are defined as %q", name))
 	}
 	return func(arguments A) *Job {
@@ -64,12 +79,12 @@ func Define[A any](name string, build func(arguments A) *Job) func(arguments A) 
 			err = gob.NewEncoder(&encoded).Encode(parcel{&arguments})
 		}
 		if err == nil {
-			job, err = rebuild(encoded.Bytes())
+			job, err = maker.build(encoded.Bytes())
 		}
 		if err != nil {
 			return &Job{definition: &definition{err: fmt.Errorf("the arguments of job %s cannot be sent: %w", name, err)}}
 		}
-		job.definition = &definition{name: name, arguments: encoded.Bytes()}
+		job.definition = &definition{name: name, arguments: encoded.Bytes(), mayOverflow: maker.mayOverflow(encoded.Bytes())}
 		return job
 	}
 }

@@ -20,6 +20,11 @@ type Attempt struct {
 	// MaxRecord is the size of the largest record that the engine accepts.
 	MaxRecord int
 
+	// Memory is how many bytes the attempt's functions may hold at a time, and
+	// SharedMemory how many all of a worker's broadcasts may. The garbage collector
+	// has as much again. Both are zero unless [Job.KeepsState] is set.
+	Memory, SharedMemory int
+
 	// Dir holds the job's side files. On a cluster, Log is kept for 'sluice job logs'.
 	Dir string
 	Log io.Writer
@@ -37,7 +42,7 @@ func (e *Emitter[K, V]) Attempt() Attempt {
 	a := e.attempt
 	described := Attempt{
 		Job: a.Job, Stage: a.Stage, Task: a.Attempt.Task, Tasks: a.Tasks, Number: a.Attempt.Number,
-		MaxRecord: a.MaxRecord, Dir: a.Dir, Log: a.Log,
+		MaxRecord: a.MaxRecord, Memory: a.allowance.Task, SharedMemory: a.allowance.Shared, Dir: a.Dir, Log: a.Log,
 	}
 	for _, piece := range a.split {
 		described.Input = append(described.Input, Span{piece.Path.URI(), piece.Start, piece.End})
@@ -47,6 +52,10 @@ func (e *Emitter[K, V]) Attempt() Attempt {
 
 // Context ends when the attempt's work is no longer wanted.
 func (e *Emitter[K, V]) Context() context.Context { return e.attempt.ctx }
+
+// Wanted reports whether more records would be of use: the attempt has not been
+// canceled, and no later function has had enough. It is for one that emits a great many.
+func (e *Emitter[K, V]) Wanted() bool { return e.attempt.refusals == 0 && e.attempt.ctx.Err() == nil }
 
 // SetStatus says what the attempt is doing, for 'sluice job status'. It may be
 // called from any goroutine.

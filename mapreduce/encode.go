@@ -19,8 +19,8 @@ func (s *submission) encodePlan() ([]byte, error) {
 		Output: s.survey.output.Name, Replication: s.survey.replication,
 		Foreigners: s.survey.foreigners, OutputOn: s.survey.numberOf(s.survey.output.FS), Drafts: s.survey.drafts.Name,
 		Maps: s.options.Maps, Reducers: s.options.Reducers, BlockSize: s.options.BlockSize, Compression: s.options.Compression,
-		Cluster: s.containers.Whole,
-		Worker:  worker.Share{Arena: s.containers.Arena, SortBuffer: s.containers.SortBuffer, Nodes: s.containers.Nodes},
+		Cluster: s.containers.Whole, Allowance: s.allowance,
+		Worker: worker.Share{Arena: s.containers.Arena, SortBuffer: s.containers.SortBuffer, Nodes: s.containers.Nodes},
 	}
 	var others []string
 	for _, other := range b.Foreigners {

@@ -21,7 +21,8 @@ func (j *Job) runHere(p *planner, files []client.SideFile) (Summary, [][]byte, e
 	cpu := budget.CPUTime()
 	p.budget.Divide(p.shuffled, p.partitions, p.options.SortBuffer)
 	options := embedded.Options{
-		Budget: p.budget, Compression: p.options.Compression, Scratch: p.options.Scratch, Progress: p.options.Progress,
+		Budget: p.budget, Compression: p.options.Compression, Progress: p.options.Progress,
+		Scratch:     cmp.Or(p.options.Scratch, embedded.DefaultScratch(p.survey.output)),
 		MaxAttempts: p.options.MaxAttempts, Log: cmp.Or[io.Writer](p.options.Log, os.Stderr),
 	}
 	if len(j.Files) > 0 || j.RunsCommands {

@@ -40,6 +40,10 @@ type Job struct {
 	// RunsCommands must be set if the job's functions start programs. On a cluster
 	// they then run as the job's user, and never inside a daemon.
 	RunsCommands bool
+
+	// KeepsState sets up to half of the job's memory aside for what its functions
+	// hold: see [Attempt.Memory].
+	KeepsState bool
 }
 
 // A File is a side file of a job, or a directory of them.
@@ -53,12 +57,12 @@ func Permanent(err error) error { return dag.Permanent(err) }
 // durable. If it fails or ctx is canceled, nothing is left of it. While it runs
 // in this process, it raises GOMAXPROCS so that I/O does not wait behind computation.
 func (j *Job) Run(ctx context.Context, options Options) (Summary, error) {
-	summary, _, err := j.run(ctx, options)
+	summary, _, err := j.Results(ctx, options)
 	return summary, err
 }
 
-// run also returns the payloads of the last stage.
-func (j *Job) run(ctx context.Context, options Options) (summary Summary, payloads [][]byte, err error) {
+// Results is [Job.Run], and also returns each task's [Files.Result] for a job from [WriteFiles].
+func (j *Job) Results(ctx context.Context, options Options) (summary Summary, payloads [][]byte, err error) {
 	start := time.Now()
 	defer func() {
 		// A call that the end of ctx cut short knows only that it ended.
@@ -114,5 +118,8 @@ func (j *Job) planWith(p *planner) error {
 	p.splitByFile = j.SplitByFile
 	err := j.plan(p)
 	p.job.FilePrefix = cmp.Or(j.FilePrefix, p.job.FilePrefix)
+	if err == nil && j.KeepsState && !p.replanning {
+		err = p.allowHere()
+	}
 	return err
 }

@@ -61,6 +61,7 @@ type planner struct {
 	// What has been set aside of the Go heap.
 	heapOnce, heapPerTask, heapPerReader int64
 
+	allowance     allowance
 	broadcastHeap int64 // what a worker is expected to hold of broadcasts
 
 	// The most of any shuffle.

@@ -17,7 +17,7 @@ const glimpse = 16 << 10
 // input, and broadcasts to it the keys at which the reducers' ranges meet.
 func planRanges[K, V any](p *planner, upstream *pipeline[K, V], order func() shuffle.Order, reducers int) func(*attempt) shuffle.Partitioner {
 	each := upstream.each
-	from := p.add(dag.Stage{Name: "sample", Tasks: 1, Inputs: upstream.Inputs}, upstream.operator(func(a *attempt, _ direct.Arena) {
+	from := p.add(dag.Stage{Name: "sample", Tasks: 1, Inputs: upstream.Inputs}, p.operator(upstream.stage, func(a *attempt, _ direct.Arena) {
 		// Beyond 8,192 reducers both grow with them, to leave each some forty short keys.
 		a.samples = min(max(8*reducers, 64), max(2048, reducers/4))
 		limit := min(2*a.MaxRecord, max(16<<20, reducers<<11))

@@ -21,7 +21,7 @@ import (
 // .zst are decompressed. [Options.Cluster] says where plain paths are.
 func ReadLines[Line string | []byte](paths ...string) Dataset[int64, Line] {
 	return newDataset(func(p *planner, d demand) (pipeline[int64, Line], error) {
-		src, err := p.files(paths, d)
+		src, err := p.files(Source{Paths: paths}, d)
 		return pipeline[int64, Line]{src.stage, func(a *attempt, emit func(int64, Line)) {
 			raw, isRaw := any(emit).(func(int64, []byte))
 			text, _ := any(emit).(func(int64, string))
@@ -40,15 +40,17 @@ func ReadLines[Line string | []byte](paths ...string) Dataset[int64, Line] {
 	})
 }
 
+// lineBatch is how many bytes of lines stay in the first-level cache.
+const lineBatch = 32 << 10
+
 // ReadLineBatches is [ReadLines] for a function that is faster on many lines at
 // once. Each value is one or more whole lines of one file, with an LF between them.
 func ReadLineBatches(paths ...string) Dataset[int64, []byte] {
-	const batch = 32 << 10 // stays in the first-level cache
 	return newDataset(func(p *planner, d demand) (pipeline[int64, []byte], error) {
-		src, err := p.files(paths, d)
+		src, err := p.files(Source{Paths: paths}, d)
 		return pipeline[int64, []byte]{src.stage, func(a *attempt, emit func(int64, []byte)) {
 			src.read(a, func(r *input.Reader, piece input.Piece, quota int64) error {
-				return r.LineBatches(piece, batch, func(offset int64, lines []byte) bool {
+				return r.LineBatches(piece, lineBatch, func(offset int64, lines []byte) bool {
 					a.InputRecords += int64(1 + bytes.Count(lines, []byte{'\n'}))
 					emit(offset, lines)
 					return offset+int64(len(lines))-piece.Start < quota && !a.stop.Load()
@@ -94,7 +96,7 @@ func readFixed[K any](layout Layout, paths []string, batch func(a *attempt, reco
 		if err := layout.Validate(); err != nil {
 			return none, err
 		}
-		src, err := p.files(paths, d)
+		src, err := p.files(Source{Paths: paths}, d)
 		if err != nil {
 			return none, err
 		}
@@ -126,8 +128,8 @@ type fileSource struct {
 	compressed bool // any of the files
 }
 
-func (p *planner) files(paths []string, d demand) (src fileSource, err error) {
-	listing, err := p.list(paths)
+func (p *planner) files(source Source, d demand) (src fileSource, err error) {
+	listing, err := p.list(source)
 	if err != nil {
 		return src, err
 	}
@@ -136,7 +138,7 @@ func (p *planner) files(paths []string, d demand) (src fileSource, err error) {
 		src.bytes += file.Work()
 		src.compressed = src.compressed || file.Compressed()
 	}
-	if err := p.reserveReader(listing.Heap.List, listing.Heap.PerTask); err != nil {
+	if err := p.reserveReader(listing.Heap.List, listing.Heap.PerTask+source.Heap); err != nil {
 		return src, fmt.Errorf("read the input: %w", err)
 	}
 	if err := p.split(listing, src.bytes, d); err != nil {

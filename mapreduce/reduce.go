@@ -76,8 +76,14 @@ func (g *group[V]) nextEncoded() ([]byte, bool) {
 // before the next task's. A nil compare is the keys' own order. Records with
 // equal keys come in no order.
 func Sort[K, V any](in Dataset[K, V], compare func(a, b K) int) Dataset[K, V] {
+	return Shuffled(in, Shuffle[K, V]{Compare: compare, TotalOrder: true})
+}
+
+// Shuffled returns the records of in as they reach the tasks of a [Reduce], each task's
+// in the order of their keys. With [MapAll], it lets a reducer carry state from key to key.
+func Shuffled[K, V any](in Dataset[K, V], how Shuffle[K, V]) Dataset[K, V] {
 	return newDataset(func(p *planner, d demand) (pipeline[K, V], error) {
-		src, err := planShuffle(p, d, in, Shuffle[K, V]{Compare: compare, TotalOrder: true})
+		src, err := planShuffle(p, d, in, how)
 		return pipeline[K, V]{src.stage, func(a *attempt, emit func(K, V)) {
 			decode := codec.Decoding(emit)
 			src.read(a, func(m *merged) {

@@ -108,7 +108,7 @@ func planShuffle[K, V any](p *planner, d demand, in Dataset[K, V], how Shuffle[K
 	spec.Partitions = cmp.Or(how.Reducers, p.reducers(upstream.bytes, d))
 
 	partitioner := planPartitioner(p, &upstream, how, spec.Partitions)
-	from := p.add(upstream.Stage, upstream.operator(func(a *attempt, arena direct.Arena) {
+	from := p.add(upstream.Stage, p.operator(upstream.stage, func(a *attempt, arena direct.Arena) {
 		collect(a, arena, upstream.each, how, partitioner(a))
 	}))
 	p.addShuffle(from, spec)

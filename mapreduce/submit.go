@@ -49,7 +49,7 @@ func (j *Job) runOnCluster(first *planner, files []client.SideFile) (Summary, []
 	if err := s.fit(first, cluster.Nodes); err != nil {
 		return Summary{}, nil, err
 	}
-	if s.survey.numberOf(s.survey.output.FS) == 0 {
+	if s.survey.numberOf(s.planner.job.Output.FS) == 0 {
 		return s.run()
 	}
 	export, err := s.beginExport()
@@ -66,7 +66,7 @@ func (j *Job) runOnCluster(first *planner, files []client.SideFile) (Summary, []
 
 // outsideDaemons reports whether the job's own code must run as its user.
 func (s *submission) outsideDaemons(survey *survey) bool {
-	return s.job.RunsCommands || len(survey.foreigners) > 0
+	return s.job.unfitForDaemons() || len(survey.foreigners) > 0
 }
 
 func (s *submission) run() (Summary, [][]byte, error) {
@@ -90,9 +90,10 @@ func (s *submission) fit(first *planner, nodes []*protocol.Node) (err error) {
 	if s.shipped = len(nodes) == 0 || slices.ContainsFunc(nodes, func(n *protocol.Node) bool { return !ours(n) }); s.shipped && !initialized.Load() {
 		return errors.New("this program cannot run on a cluster yet; call mapreduce.Init at the start of main")
 	}
+	userCode := s.shipped || s.outsideDaemons(first.survey)
 	s.containers, err = budget.Share(nodes, budget.Wish{
 		NodeMemory: options.Memory, ContainerMemory: options.ContainerMemory, PerNode: options.Workers,
-		UserCode: s.shipped || s.outsideDaemons(first.survey), Broadcast: first.broadcastHeap,
+		UserCode: userCode, Broadcast: first.broadcastHeap,
 	})
 	if err != nil {
 		return err
@@ -104,6 +105,9 @@ func (s *submission) fit(first *planner, nodes []*protocol.Node) (err error) {
 	}
 	if err := s.planner.job.Graph.Validate(); err != nil {
 		return err
+	}
+	if s.job.KeepsState {
+		s.allowInContainers(s.containers.Memory, userCode)
 	}
 	return s.containers.Divide(s.heapOnce+s.heapPerTask, s.shuffled, s.partitions, options.SortBuffer)
 }

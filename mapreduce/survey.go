@@ -7,7 +7,6 @@ import (
 	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/mapreduce/internal/input"
 	"github.com/sluice/sluice/scheduler/dag"
-	"github.com/sluice/sluice/scheduler/staging"
 )
 
 // A survey is all that planning a job learns from file systems. A job that is
@@ -26,15 +25,18 @@ type survey struct {
 	final bool
 }
 
-// list returns the files that paths name.
-func (p *planner) list(paths []string) (*input.Listing, error) {
+// list returns the files of a source.
+func (p *planner) list(source Source) (*input.Listing, error) {
 	if p.listed == len(p.survey.listings) {
 		if p.replanning {
 			return nil, errUnsteady
 		}
-		files, err := input.List(p.ctx, p.resolver, paths)
+		files, err := input.List(p.ctx, p.resolver, source.Paths)
 		if err != nil {
 			return nil, err
+		}
+		for i, file := range files {
+			files[i].Whole = file.Size <= source.WholeUpTo
 		}
 		p.survey.listings = append(p.survey.listings, input.Listing{Files: files, Heap: input.HeapFor(p.ctx, files)})
 	}
@@ -103,14 +105,14 @@ func (p *planner) holders(nodes []string) (numbers []int32) {
 	return numbers
 }
 
-// output makes dir the job's output.
+// output prepares for tasks to write to dir.
 func (p *planner) output(dir string) error {
 	if !p.replanning {
 		if err := p.surveyOutput(dir); err != nil {
 			return err
 		}
 	}
-	if p.job.Output = p.survey.output; !p.job.Output.IsLocal() {
+	if !p.survey.output.IsLocal() {
 		p.window = int(min(max(p.budget.Memory/int64(p.budget.Workers)/32, 512<<10), 8<<20))
 		if err := p.reserveHeap(0, 2*int64(p.window)); err != nil { // garbage may grow to as much
 			return fmt.Errorf("write the output: %w", err)
@@ -130,7 +132,7 @@ func (p *planner) surveyOutput(dir string) (err error) {
 		}
 		p.survey.replication = cmp.Or(p.options.Replication, defaults.Replication)
 	}
-	return staging.Check(p.ctx, p.survey.output)
+	return nil
 }
 
 // outside returns a path of the job on each file system but one.

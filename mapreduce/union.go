@@ -35,8 +35,10 @@ func Union[K, V any](datasets ...Dataset[K, V]) Dataset[K, V] {
 				if a.InputBytes += bytes; united.Name == mapStage && part.Name != mapStage {
 					a.InputRecords = records // they are not the job's input
 				}
-				a.stop.Store(false) // a function that has had enough of one part says nothing of the next
-				a.confirm()
+				a.stop.Store(a.refusals > 0) // a function that has had enough of its own part says nothing of the next
+				if a.confirm(); a.refusals > 0 {
+					return
+				}
 			}
 		}}, nil
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/mapreduce/internal/codec"
 	"github.com/sluice/sluice/scheduler/dag"
+	"github.com/sluice/sluice/scheduler/staging"
 	"github.com/sluice/sluice/scheduler/task"
 	"github.com/sluice/sluice/scheduler/timeline"
 )
@@ -119,6 +120,11 @@ func planFiles[K, V any](p *planner, in Dataset[K, V], dir string, format func(*
 	if err := p.output(dir); err != nil {
 		return err
 	}
+	if p.job.Output = p.survey.output; !p.replanning {
+		if err := staging.Check(p.ctx, p.job.Output); err != nil {
+			return err
+		}
+	}
 	return planOutput(p, in, func(each producer[K, V]) func(*attempt, direct.Arena) {
 		return func(a *attempt, arena direct.Arena) {
 			phase := a.Progress.Enter(timeline.Write)
@@ -126,11 +132,7 @@ func planFiles[K, V any](p *planner, in Dataset[K, V], dir string, format func(*
 			if p.survey.drafts.FS != nil {
 				draft = exportDraft(a, p.survey.drafts)
 			}
-			file, err := draft.FS.CreateOutput(a.ctx, draft.Name, vfs.OutputOptions{
-				Label: dir, Buffer: arena.Take(writeBehind(a.Env)), Queue: a.Queue,
-				Replication: p.survey.replication, BlockSize: p.options.BlockSize, Window: p.window,
-			})
-			a.check(err)
+			file := p.create(a, draft, dir, arena)
 			defer file.Close()
 			a.Progress.Enter(phase)
 			each.drain(a, format(a, file.Writer))
@@ -139,6 +141,16 @@ func planFiles[K, V any](p *planner, in Dataset[K, V], dir string, format func(*
 			a.OutputBytes = file.Len()
 		}
 	})
+}
+
+// create starts a file of the output, with a buffer that it borrows from arena.
+func (p *planner) create(a *attempt, path vfs.Path, label string, arena direct.Arena) vfs.Output {
+	file, err := path.FS.CreateOutput(a.ctx, path.Name, vfs.OutputOptions{
+		Label: label, Buffer: arena.Take(writeBehind(a.Env)), Queue: a.Queue,
+		Replication: p.survey.replication, BlockSize: p.options.BlockSize, Window: p.window,
+	})
+	a.check(err)
+	return file
 }
 
 // planOutput ends a job with a stage that gives the records of in to sink.
@@ -150,6 +162,6 @@ func planOutput[K, V any](p *planner, in Dataset[K, V], sink func(producer[K, V]
 	if p.job.FilePrefix = last.filePrefix; last.exact {
 		p.job.OutputBytes = last.bytes
 	}
-	p.add(last.Stage, last.operator(sink(last.each)))
+	p.add(last.Stage, p.operator(last.stage, sink(last.each)))
 	return nil
 }

@@ -19,7 +19,7 @@ import (
 type program struct {
 	plan    *plan
 	command command
-	task    *emitter
+	task    Task
 	output  func(line []byte) error
 
 	attempt  mapreduce.Attempt

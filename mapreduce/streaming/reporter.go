@@ -10,10 +10,13 @@ import (
 // How much of a failed program's standard error is in the job's error.
 const tailBytes, tailLines = 2 << 10, 15
 
+// reporterPrefix starts the lines that set counters and the status, unless a property names another.
+const reporterPrefix = "reporter:"
+
 // A reporter reads a program's standard error. It obeys the lines that set
 // counters and the status, and logs the others.
 type reporter struct {
-	task   *emitter
+	task   Task
 	log    io.Writer
 	prefix []byte
 

@@ -46,7 +46,7 @@ func readSettings(config Config, set *properties.Set) (settings, error) {
 		MapOutput:      r.keyFields("map"),
 		ReduceOutput:   r.keyFields("reduce"),
 		Output:         r.separator("mapreduce.output.textoutputformat.separator"),
-		ReporterPrefix: []byte(r.text("stream.stderr.reporter.prefix", "reporter:")),
+		ReporterPrefix: []byte(r.text("stream.stderr.reporter.prefix", reporterPrefix)),
 		CheckStatus:    r.bool("stream.non.zero.exit.is.failure", true),
 		Timeout:        r.timeout(),
 	}

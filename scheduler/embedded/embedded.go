@@ -111,13 +111,21 @@ func Run(ctx context.Context, job Job, options Options) (report.Report, error) {
 }
 
 // DefaultScratch returns where a job with the given output spills, unless it is
-// told otherwise. It avoids /tmp, which is often in memory.
+// told otherwise.
 func DefaultScratch(output vfs.Path) string {
-	const onDisk = "/var/tmp"
 	switch {
 	case output.IsLocal():
 		return output.Dir().Name
-	case output.FS != nil && os.Getenv("TMPDIR") == "" && unix.Access(onDisk, unix.W_OK) == nil:
+	case output.FS != nil:
+		return DiskTempDir()
+	}
+	return os.TempDir()
+}
+
+// DiskTempDir is [os.TempDir], but avoids /tmp, which is often in memory.
+func DiskTempDir() string {
+	const onDisk = "/var/tmp"
+	if os.Getenv("TMPDIR") == "" && unix.Access(onDisk, unix.W_OK) == nil {
 		return onDisk
 	}
 	return os.TempDir()

@@ -23,7 +23,13 @@ type File struct {
 	// BlockSize and Blocks are zero for a local file.
 	BlockSize int64
 	Blocks    vfs.Blocks
+
+	Origin int  // the index of the path that named it
+	Whole  bool // it must be read from its start, though it may not be compressed
 }
+
+// Divisible reports whether tasks may share the file.
+func (f File) Divisible() bool { return !f.Whole && !f.Compressed() }
 
 func (f File) open(ctx context.Context) (vfs.Input, error) {
 	return f.Path.FS.OpenInput(ctx, f.Path.Name, f.Blocks)
@@ -37,15 +43,19 @@ func List(ctx context.Context, resolver *vfs.Resolver, paths []string) ([]File, 
 		return nil, errors.New("the job has no input; name a file or a directory")
 	}
 	var files []File
-	for _, text := range paths {
+	for origin, text := range paths {
 		matches, err := expand(ctx, resolver, text)
 		if err != nil {
 			return nil, err
 		}
+		first := len(files)
 		for _, match := range matches {
 			if files, err = appendFiles(ctx, files, match, true); err != nil {
 				return nil, err
 			}
+		}
+		for i := first; i < len(files); i++ {
+			files[i].Origin = origin
 		}
 	}
 	return files, nil
@@ -121,7 +131,7 @@ func appendFiles(ctx context.Context, files []File, match vfs.Match, named bool)
 	case info.Mode.IsRegular() && decompress.Unsupported(path.Name):
 		return nil, fmt.Errorf("input %s is packed in a format that sluice does not read; unpack it, or compress each file as .gz, .bz2 or .zst", path)
 	case info.Mode.IsRegular():
-		return append(files, File{path, info.Size, info.BlockSize, info.Blocks}), nil
+		return append(files, File{Path: path, Size: info.Size, BlockSize: info.BlockSize, Blocks: info.Blocks}), nil
 	case !info.IsDir():
 		return nil, fmt.Errorf("input %s is a pipe, a socket or a device; save it to a file first", path)
 	case !named:

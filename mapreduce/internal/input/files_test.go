@@ -46,8 +46,9 @@ func TestList(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			var want []File
-			for _, path := range tt.want {
+			for i, path := range tt.want {
 				want = append(want, local(path, int64(len(path))))
+				want[i].Origin = min(i, len(tt.paths)-1) // every path but the last names one file
 			}
 			if got, err := List(t.Context(), new(vfs.Resolver), tt.paths); err != nil || !slices.Equal(got, want) {
 				t.Fatalf("List = %v, %v; want %v", got, err, want)

@@ -34,6 +34,24 @@ func (r *Reader) LineBatches(piece Piece, size int, yield func(offset int64, lin
 	return r.read(piece.File, want, s.scan)
 }
 
+// HeaderEnd returns the offset of what follows a file's first lines. Those go on
+// until one of them is not blank.
+func (r *Reader) HeaderEnd(file File, lines int) (end int64, err error) {
+	brief, blank := *r, true
+	brief.Expect, brief.Advance, brief.head = direct.Align, func(int) {}, head{}
+	end = math.MaxInt64
+	err = brief.Lines(Piece{file, 0, file.Size}, func(offset int64, line []byte) bool {
+		if lines <= 0 && !blank {
+			end = offset
+			return false
+		}
+		lines, blank = lines-1, blank && len(bytes.TrimLeft(line, " ")) == 0
+		return true
+	})
+	r.file, r.opened = brief.file, brief.opened
+	return end, err
+}
+
 type lineScanner struct {
 	piece  Piece
 	batch  int

@@ -84,7 +84,7 @@ func (l *Locator) Divide(split Split, least int64) (parts []Split) {
 		for part, b := range l.stretches(piece) {
 			nodes, offset := nodesOf(b), at+part.Start-piece.Start
 			moves := !slices.Equal(nodes, current) || l.SeveralDisks && b.Length >= leastForDisk
-			whole := !piece.Compressed() || part.Start == 0
+			whole := piece.Divisible() || part.Start == 0
 			if moves && whole && offset-start >= least && size-offset >= least {
 				parts, start = append(parts, split.slice(start, offset)), offset
 			}

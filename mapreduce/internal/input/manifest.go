@@ -25,7 +25,8 @@ type Manifest struct {
 type manifestFile struct {
 	Prefix, Name    string
 	Size, BlockSize int64
-	Cluster         int
+	Cluster, Origin int
+	Whole           bool
 }
 
 type manifestPiece struct {
@@ -40,7 +41,8 @@ func (l Listing) Manifest(others ...string) Manifest {
 	numbers := make(map[File]int, len(l.Files))
 	for i, file := range l.Files {
 		numbers[file] = i
-		m.Files = append(m.Files, manifestFile{file.Path.Prefix, file.Path.Name, file.Size, file.BlockSize, 1 + slices.Index(others, file.Path.FS.URI())})
+		cluster := 1 + slices.Index(others, file.Path.FS.URI())
+		m.Files = append(m.Files, manifestFile{file.Path.Prefix, file.Path.Name, file.Size, file.BlockSize, cluster, file.Origin, file.Whole})
 	}
 	for i, split := range l.Splits {
 		for _, piece := range split {
@@ -58,7 +60,8 @@ func (m Manifest) Listing(clusters ...vfs.Cluster) (Listing, error) {
 		if file.Cluster < 0 || file.Cluster >= len(clusters) {
 			return Listing{}, errors.New("a file is on a cluster that is not listed")
 		}
-		l.Files = append(l.Files, File{Path: vfs.Path{FS: clusters[file.Cluster], Name: file.Name, Prefix: file.Prefix}, Size: file.Size, BlockSize: file.BlockSize})
+		path := vfs.Path{FS: clusters[file.Cluster], Name: file.Name, Prefix: file.Prefix}
+		l.Files = append(l.Files, File{Path: path, Size: file.Size, BlockSize: file.BlockSize, Origin: file.Origin, Whole: file.Whole})
 	}
 	for i, split := range m.Splits {
 		for _, piece := range split {

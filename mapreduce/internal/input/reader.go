@@ -50,6 +50,16 @@ func (r *Reader) open(file File) (err error) {
 	return err
 }
 
+// ReadAt reads a file's bytes as they are stored.
+func (r *Reader) ReadAt(file File, p []byte, offset int64) (int, error) {
+	if err := r.open(file); err != nil {
+		return 0, err
+	}
+	n, err := r.opened.ReadAt(p, offset)
+	r.Advance(n)
+	return n, err
+}
+
 // Close closes the last file.
 func (r *Reader) Close() {
 	if r.opened != nil {

@@ -28,7 +28,7 @@ func (f File) Work() int64 {
 }
 
 // Cut divides files, in order, into at least one split of about the given size.
-// Small files share a split, and a compressed file is never divided. As in
+// Small files share a split, and only [File.Divisible] ones are divided. As in
 // Hadoop, a split grows by up to a tenth rather than leave a sliver. It also
 // changes by as much to end with a block, and so stay on that block's nodes.
 func Cut(files []File, size int64) []Split {
@@ -40,7 +40,7 @@ func Cut(files []File, size int64) []Split {
 				splits, room, owed = append(splits, nil), size+owed, 0
 			}
 			start, last, taken := file.Size-rest.Size, len(splits)-1, rest
-			if !file.Compressed() && rest.Size-sliver > room {
+			if file.Divisible() && rest.Size-sliver > room {
 				taken.Size = file.nearBlock(start+room, sliver) - start
 				owed = room - taken.Size
 			}

@@ -42,6 +42,7 @@ func TestCut(t *testing.T) {
 		{"a split that is nearly full takes no sliver", []File{local("a", 95), local("b", 50)}, []int64{95, 50}},
 		{"a large file fills the split before it", []File{local("a", 30), local("b", 200)}, []int64{100, 100, 30}},
 		{"a compressed file is never divided", []File{local("a.gz", 500), local("b", 10)}, []int64{500, 10}},
+		{"nor is one that must stay whole", []File{{Size: 500, Whole: true}, local("b", 10)}, []int64{500, 10}},
 		{"a compressed file counts for more", slices.Repeat([]File{local("a.zst", 13)}, 4), []int64{26, 26}},
 	} {
 		if got := sizes(Cut(tt.files, 100)); !slices.Equal(got, tt.want) {

@@ -131,6 +131,12 @@ func (p *Process) WriteLine(key, separator, value []byte) bool {
 	return true
 }
 
+// Write is [Process.WriteLine] for any bytes.
+func (p *Process) Write(data []byte) bool {
+	p.input = append(p.input, data...)
+	return len(p.input) < batch/2 || p.flush()
+}
+
 // flush reports whether the program is still reading.
 func (p *Process) flush() bool {
 	reading := func() bool { return p.err == nil && p.stdin != closed && p.exited != closed }
