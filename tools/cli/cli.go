@@ -75,7 +75,7 @@ func NewRoot() *cobra.Command {
 	root.AddCommand(newTeraGen(), newTeraSort(), newTeraValidate(), newWordCount(), newSort(), newBench())
 	root.AddCommand(newGrep(), newWordMean(), newPi(), newJoin(), newPageRank())
 	root.AddCommand(newJobs(), newRun())
-	root.AddCommand(newStreaming())
+	root.AddCommand(newStreaming(), newSQL(), newPig())
 	root.AddCommand(newCluster(), newToken(), newNameNode(), newDataNode())
 	root.AddCommand(newFsck(), newMetadata())
 	root.AddCommand(newNode(), newBalancer())

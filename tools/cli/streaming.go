@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/sluice/sluice/mapreduce/streaming"
 )
@@ -27,7 +26,6 @@ Flags take one dash, as in Hadoop, or two. -numReduceTasks, -background, -fs,
 		Example: `  sluice streaming -input books -output counts -files map.py,reduce.py -mapper map.py -reducer reduce.py
   sluice streaming -input logs -output errors -mapper "awk '/ERROR/'" -reducer NONE
   sluice streaming -input logs -output hosts -mapper 'cut -d" " -f1' -reducer 'uniq -c' -numReduceTasks 8`,
-		DisableFlagParsing: true, // until Hadoop's flags have been respelled
 	}
 	config := streaming.Config{Reducers: 1}
 	var files, archives []string
@@ -75,15 +73,7 @@ Flags take one dash, as in Hadoop, or two. -numReduceTasks, -background, -fs,
 	config.Properties = cmd.Flag("define").Value.(definitions).set
 	reducers := cmd.Flag("reducers")
 	reducers.Value, reducers.Usage = (*countFromZero)(&config.Reducers), "number of reduce tasks, and so of output files; 0 for no sorting (default 1)"
-
-	run := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := parseHadoopFlags(cmd, args); err != nil {
-			return err
-		}
-		return run(cmd, flags.Args())
-	}
-	return cmd
+	return streamingDialect.adopt(cmd)
 }
 
 // splitLists returns the items of comma-separated lists.
@@ -106,85 +96,25 @@ func (c *countFromZero) Set(text string) error {
 func (c *countFromZero) String() string { return strconv.Itoa(int(*c)) }
 func (*countFromZero) Type() string     { return "N" }
 
-// hadoopSpellings are the flags of Hadoop Streaming that have other names here,
-// each with what goes before its value.
-var hadoopSpellings = map[string]struct{ flag, prefix string }{
-	"numReduceTasks": {flag: "reducers"},
-	"background":     {flag: "detach"},
-	"cacheFile":      {flag: "files"},
-	"cacheArchive":   {flag: "archives"},
-	"jobconf":        {flag: "define"},
-	"info":           {flag: "help"},
-	"fs":             {"define", "fs.defaultFS="},
-}
-
 const noDebug = "a failed program's last lines are in the job's error, and the rest in 'sluice job logs'"
 
-// hadoopRefusals are those that sluice cannot honour, each with what to do.
-var hadoopRefusals = map[string]string{
-	"mapdebug":    noDebug,
-	"reducedebug": noDebug,
-	"libjars":     "sluice runs no Java",
-	"inputreader": "records are lines of text",
-	"io":          "records are lines of text",
-	"jt":          "write --embedded or --cluster URI",
-}
-
-// parseHadoopFlags does what cobra has been told not to.
-func parseHadoopFlags(cmd *cobra.Command, args []string) error {
-	args, err := respell(cmd.Flags(), args)
-	if err != nil {
-		return err
-	}
-	if err := cmd.Flags().Parse(args); err != nil {
-		return err
-	}
-	if cmd.Flag("help").Changed {
-		return pflag.ErrHelp
-	}
-	return cmd.Root().PersistentPreRunE(cmd, nil)
-}
-
-// respell writes each flag as --NAME=VALUE. As in Hadoop, -input and -file take
-// all the words up to the next flag, which is what a shell makes of a glob.
-func respell(flags *pflag.FlagSet, args []string) (respelled []string, err error) {
-	var repeating string
-	for ; len(args) > 0; args = args[1:] {
-		word := args[0]
-		if !strings.HasPrefix(word, "-") || word == "-" {
-			respelled = append(respelled, repeating+word)
-			continue
-		}
-		name, value, hasValue := strings.Cut(strings.TrimPrefix(word[1:], "-"), "=")
-		if definition, ok := strings.CutPrefix(word, "-D"); ok {
-			name, value, hasValue = "define", definition, definition != ""
-		}
-		if refusal, ok := hadoopRefusals[name]; ok {
-			return nil, fmt.Errorf("-%s is not supported; %s", name, refusal)
-		}
-		spelling, ok := hadoopSpellings[name]
-		if !ok {
-			spelling.flag = name
-		}
-		flag := flags.Lookup(spelling.flag)
-		if len(name) == 1 {
-			flag = flags.ShorthandLookup(name)
-		}
-		switch {
-		case flag == nil:
-			return nil, fmt.Errorf("unknown flag %s", word)
-		case hasValue:
-		case flag.NoOptDefVal != "":
-			value = flag.NoOptDefVal
-		case len(args) == 1:
-			return nil, fmt.Errorf("%s needs a value", word)
-		default:
-			value, args = args[1], args[1:]
-		}
-		respelled, repeating = append(respelled, "--"+flag.Name+"="+spelling.prefix+value), ""
-		if name == "input" || name == "file" {
-			repeating = "--" + name + "="
-		}
-	}
-	return respelled, nil
+var streamingDialect = dialect{
+	spellings: map[string]spelling{
+		"numReduceTasks": {flag: "reducers"},
+		"background":     {flag: "detach"},
+		"cacheFile":      {flag: "files"},
+		"cacheArchive":   {flag: "archives"},
+		"jobconf":        {flag: "define"},
+		"info":           {flag: "help"},
+		"fs":             {"define", "fs.defaultFS="},
+	},
+	refusals: map[string]string{
+		"mapdebug":    noDebug,
+		"reducedebug": noDebug,
+		"libjars":     "sluice runs no Java",
+		"inputreader": "records are lines of text",
+		"io":          "records are lines of text",
+		"jt":          "write --embedded or --cluster URI",
+	},
+	lists: []string{"input", "file"},
 }
