@@ -110,7 +110,7 @@ func (s *Session) Variable(name string) string { return s.hive.Variables[name] }
 // nothing, and those before it stand. A syntax error anywhere keeps all from running.
 func (s *Session) Run(ctx context.Context, script Script, handler Handler) error {
 	s.engine.Listener = listener{handler}
-	source := syntax.Source{Name: script.Name, Text: script.Text}
+	source := syntax.NewSource(script.Name, script.Text)
 	if script.Language == PigLatin {
 		return s.pig.Run(ctx, source)
 	}

@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/query"
 )
 
@@ -101,6 +103,46 @@ func TestHandlerEndsAResult(t *testing.T) {
 		if !errors.Is(err, want) || (results == 1) != (want != nil) {
 			t.Errorf("a handler that returns %v saw %d results, and Run returned %v", want, results, err)
 		}
+	}
+}
+
+// interruption is called for each row that the function interrupt is given.
+var interruption = func() {}
+
+func init() {
+	query.Register("interrupt", func(n int64) int64 { interruption(); return n })
+}
+
+func TestSelectStartsAgainIfItsFilesAreReplaced(t *testing.T) {
+	options := query.Options{Warehouse: t.TempDir(), Job: mapreduce.Options{Workers: 1}}
+	reader, writer := open(t, options), open(t, options)
+	ask(t, writer, query.HiveQL, "CREATE TABLE t (n INT);"+strings.Repeat("INSERT INTO t VALUES (1);", 40))
+	var failure error
+	interruption = sync.OnceFunc(func() { _, failure = writer.Query(t.Context(), query.HiveQL, "INSERT OVERWRITE t VALUES (7)") })
+	got := ask(t, reader, query.HiveQL, "SELECT sum(interrupt(n)) FROM t").rows[0][0]
+	if check(t, failure); got != "7" {
+		t.Errorf("the sum is %v, want that of the new rows", got)
+	}
+}
+
+func TestLocationThatDidNotExistIsPointedOut(t *testing.T) {
+	var log strings.Builder
+	dir := t.TempDir()
+	session := open(t, query.Options{Warehouse: t.TempDir(), Job: mapreduce.Options{Log: &log}})
+	ask(t, session, query.HiveQL, "CREATE TABLE a (n INT) LOCATION '"+dir+"'; CREATE TABLE b (n INT) LOCATION '"+dir+"/typo'")
+	if want := "table b is empty: file://" + dir + "/typo did not exist, and has been made\n"; log.String() != want {
+		t.Errorf("the log has %q, want %q", log.String(), want)
+	}
+}
+
+func TestFailedInsertLeavesNoPartition(t *testing.T) {
+	session := open(t, query.Options{Warehouse: t.TempDir()})
+	ask(t, session, query.HiveQL, "CREATE TABLE t (n INT) PARTITIONED BY (a STRING, b STRING)")
+	if _, err := session.Query(t.Context(), query.HiveQL, "INSERT INTO t VALUES (1, 'a', 'b'), (2, 'a', repeat('x', 300)), (3, 'c', 'd')"); err == nil {
+		t.Errorf("a directory's name of 300 bytes was accepted")
+	}
+	if rows := ask(t, session, query.HiveQL, "SHOW PARTITIONS t").rows; len(rows) > 0 {
+		t.Errorf("the table has the partitions %v", rows)
 	}
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -112,6 +113,7 @@ func defineParameters(parameters map[string]string, files, given []string) error
 		parameters[name] = value
 		return nil
 	})
+	remarked := regexp.MustCompile(`^([^=]*=\s*(?:'[^']*'|"[^"]*"|[^'"\s].*?))\s+#.*`) // a comment after the value
 	for _, file := range files {
 		text, err := readLocalScript(file)
 		if err != nil {
@@ -120,7 +122,9 @@ func defineParameters(parameters map[string]string, files, given []string) error
 		for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 				continue
-			} else if err := define(line); err != nil {
+			} else if strings.Contains(line, "`") {
+				return failure{fmt.Errorf(`%s has the line %.80q; a command as a value is not supported, so pass -p NAME="$(COMMAND)"`, file, line)}
+			} else if err := define(remarked.ReplaceAllString(line, "$1")); err != nil {
 				return failure{fmt.Errorf("%s has the line %.80q; %w", file, line, err)}
 			}
 		}

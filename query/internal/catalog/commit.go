@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ type draft struct {
 	writer   *staging.Locked // nil if no file is to move
 	rows     vfs.Path
 	prepared map[vfs.Path]bool // directories that files can be moved in and out of
+	made     []vfs.Path        // those of new partitions, and their new parents
 
 	// kept is set once the rows may be the table's.
 	kept bool
@@ -63,6 +65,10 @@ func (d *draft) close(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
 		_ = d.files(d.rows).RemoveAll(ctx, d.rows.Name)
+		slices.SortFunc(d.made, func(a, b vfs.Path) int { return len(b.Name) - len(a.Name) })
+		for _, dir := range d.made {
+			d.files.prune(ctx, dir)
+		}
 	}
 	_ = d.writer.Close() // the next change sweeps up what is left
 	d.writer = nil

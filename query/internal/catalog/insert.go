@@ -133,6 +133,12 @@ func (d *draft) prepare(ctx context.Context, dir vfs.Path) error {
 	} else if dir.FS != d.rows.FS {
 		return fmt.Errorf("write to table %s: the partition in %s is on another file system than the table; put files there yourself", d.name, dir)
 	}
+	for above := dir; above.Name != "/"; above = above.Dir() {
+		if _, err := d.files.lstat(ctx, above); err == nil {
+			break
+		}
+		d.made = append(d.made, above)
+	}
 	probe, there := d.rows.Join("probe"), dir.Join(".sluice-probe-"+newID())
 	err := d.files.makeDir(ctx, dir)
 	if err == nil {

@@ -41,10 +41,17 @@ func (c *Catalog) LoadData(ctx context.Context, into Target, source string, loca
 			files = append(files, File{Name: fmt.Sprint(i) + escape(path.Ext(sources[i].Name), special)})
 			err = c.copyIn(ctx, into.Table, sources[i], dir.Join(files[i].Name))
 		}
+		for i := 0; i < len(sources) && err == nil && !local; i++ {
+			if _, err = c.files.lstat(ctx, sources[i]); missing(err) {
+				err = fmt.Errorf("load %s: another program has moved it meanwhile, so nothing was loaded", sources[i])
+			}
+		}
 		return files, err
 	})
 	for i := 0; i < len(sources) && err == nil && !local; i++ {
-		if err = c.files(sources[i]).Remove(context.WithoutCancel(ctx), sources[i].Name); err != nil {
+		if err = c.files(sources[i]).Remove(context.WithoutCancel(ctx), sources[i].Name); missing(err) {
+			err = fmt.Errorf("the files are in table %s, but another program took %s meanwhile; if that was a LOAD DATA, it has the same rows", into.Table.Name, sources[i])
+		} else if err != nil {
 			err = fmt.Errorf("the files are in table %s, but the originals remain: %w; remove them yourself, and do not load them again", into.Table.Name, err)
 		}
 	}

@@ -1,9 +1,11 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -65,7 +67,8 @@ func parseValue(key column.Field, element string) (value column.Value, isKey, va
 	return v.Value(0), true, bad == 0
 }
 
-// partitions returns those that were given a location, and those whose directories are in the table's.
+// partitions returns those that were given a location, and those whose directories are in the
+// table's. Anything else there is an error, unless some have locations, which may lie among it.
 func (e entry) partitions(ctx context.Context, v version) (all []partition, err error) {
 	keys, located := v.table.keys(), map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(v.Table.Located)) {
@@ -83,6 +86,7 @@ func (e entry) partitions(ctx context.Context, v version) (all []partition, err 
 		}
 		all, located[p.dir.FS.URI()+realName(p.dir)] = append(all, p), true
 	}
+	var stray error
 	var walk func(dir vfs.Path, values []column.Value) error
 	walk = func(dir vfs.Path, values []column.Value) error {
 		if len(values) == len(keys) {
@@ -96,7 +100,12 @@ func (e entry) partitions(ctx context.Context, v version) (all []partition, err 
 		for _, info := range infos {
 			key, below := keys[len(values)], dir.Join(info.Name)
 			switch value, isKey, valid := parseValue(key, info.Name); {
-			case !isKey || !e.files.isDir(ctx, dir, info) || len(located) > 0 && located[below.FS.URI()+realName(below)]:
+			case !isKey || !e.files.isDir(ctx, dir, info):
+				if stray == nil && len(located) == 0 && !hidden(info.Name) {
+					stray = fmt.Errorf("read table %s: %s is in no partition; put rows in directories called %s=VALUE, "+
+						"or name theirs with ALTER TABLE ADD PARTITION, and move anything else away", e.name, below, key.Name)
+				}
+			case len(located) > 0 && located[below.FS.URI()+realName(below)]:
 			case !valid:
 				return fmt.Errorf("read table %s: the directory %s is not named for a value of the type %s; rename it, or move it away", e.name, below, key.Type)
 			default:
@@ -108,7 +117,7 @@ func (e entry) partitions(ctx context.Context, v version) (all []partition, err 
 		return nil
 	}
 	err = walk(v.root, nil)
-	return all, err
+	return all, cmp.Or(err, stray)
 }
 
 // listRows lists one of a table's directories. The table's own in the warehouse need not exist.
@@ -173,8 +182,11 @@ func (c *Catalog) AddPartition(ctx context.Context, t *Table, values []column.Va
 	})
 }
 
-// locate gives a partition a location, unless it has another.
+// locate gives a partition a location, unless it has another. As in Hive, a relative one is in the table's directory.
 func (e entry) locate(ctx context.Context, v *version, name, location string) (vfs.Path, error) {
+	if typed, err := vfs.Parse(location); err == nil && typed.Scheme == "" && !path.IsAbs(location) {
+		location = e.text(ctx, v.root.Join(location))
+	}
 	dir, err := e.location(ctx, location)
 	if err != nil {
 		return dir, err

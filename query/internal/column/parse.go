@@ -59,11 +59,12 @@ func (v *Vector) parse(row int, text []byte) (ok bool) {
 			v.SetWide(row, n.High, n.Low)
 		}
 	case Date:
-		v.Ints[row], _, ok = parseMoment(text)
+		v.Ints[row], _, ok = parseMoment(text) // as it is written, whatever its offset
 	case Timestamp:
 		var days, micros int64
 		days, micros, ok = parseMoment(text)
 		v.Ints[row] = days*MicrosPerDay + micros
+		ok = ok && v.Ints[row] >= MinDate*MicrosPerDay && v.Ints[row] < (MaxDate+1)*MicrosPerDay
 	}
 	return ok
 }
@@ -208,7 +209,8 @@ func parseDouble(text []byte) (float64, bool) {
 }
 
 // parseMoment reads a date like 2013-1-31, and after a blank or a T perhaps a time like
-// 9:05, 09:05:30 or 09:05:30.123456789Z, whose digits beyond the microsecond are dropped.
+// 9:05, 09:05:30 or 09:05:30.123456789+02:00. It drops digits beyond the microsecond, and takes
+// away the offset, which may leave micros outside the day.
 func parseMoment(text []byte) (days, micros int64, ok bool) {
 	ok = true
 	next := func(marks string, least, most int) int {
@@ -230,7 +232,12 @@ func parseMoment(text []byte) (days, micros int64, ok bool) {
 	if days = Days(year, month, day); len(text) == 0 {
 		return days, 0, true
 	}
-	text = bytes.TrimSuffix(text, []byte{'Z'})
+	offset := 0
+	if zone := bytes.IndexAny(text[1:], "+-ZU ") + 1; zone > 0 {
+		var rest []byte
+		offset, rest, ok = CutOffset(bytes.TrimPrefix(text[zone:], []byte{' '}))
+		text, ok = text[:zone], ok && len(rest) == 0
+	}
 	hour, minute, second, nanos := next(" T", 1, 2), next(":", 1, 2), 0, 0
 	if len(text) > 0 {
 		second = next(":", 1, 2)
@@ -238,5 +245,26 @@ func parseMoment(text []byte) (days, micros int64, ok bool) {
 	if digits := len(text) - 1; digits >= 0 && digits <= 9 {
 		nanos = next(".", 1, 9) * int(powersOfTen[9-digits])
 	}
-	return days, int64(((hour*60+minute)*60+second)*1e6 + nanos/1e3), ok && len(text) == 0 && hour < 24 && minute < 60 && second < 60
+	return days, int64(((hour*60+minute-offset)*60+second)*1e6 + nanos/1e3), ok && len(text) == 0 && hour < 24 && minute < 60 && second < 60
+}
+
+// CutOffset reads the minutes by which a time is ahead of UTC, written as Z, UTC, +02, -0700 or +05:30.
+func CutOffset(text []byte) (minutes int, rest []byte, ok bool) {
+	for _, name := range [...]string{"Z", "UTC"} {
+		if rest, ok = bytes.CutPrefix(text, []byte(name)); ok {
+			return 0, rest, true
+		}
+	}
+	if len(text) == 0 || text[0] != '+' && text[0] != '-' {
+		return 0, text, false
+	}
+	hours, digits, rest := readDigits(text[1:], 2)
+	past, more, after := readDigits(bytes.TrimPrefix(rest, []byte{':'}), 2)
+	if more > 0 {
+		rest = after
+	}
+	if minutes = int(60*hours + past); text[0] == '-' {
+		minutes = -minutes
+	}
+	return minutes, rest, digits == 2 && more != 1 && hours <= 18 && past < 60
 }

@@ -5,13 +5,18 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"io"
 	"iter"
+	"os"
 	"strings"
 
 	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/query/internal/column"
+	"github.com/sluice/sluice/query/internal/expr"
 	"github.com/sluice/sluice/query/internal/format"
 	"github.com/sluice/sluice/query/internal/optimize"
 	"github.com/sluice/sluice/query/internal/plan"
@@ -47,6 +52,11 @@ type Engine struct {
 // Explain tells the listener how a plan would run.
 func (e *Engine) Explain(ctx context.Context, n plan.Node) error {
 	return e.optimized(ctx, n, func(n plan.Node) error { return e.Listener.Text(plan.Describe(n)) })
+}
+
+// Notef tells the user of something that is not an error, where tasks would.
+func (e *Engine) Notef(format string, args ...any) {
+	fmt.Fprintf(cmp.Or[io.Writer](e.Options.Log, os.Stderr), format+"\n", args...)
 }
 
 // optimized passes run the best plan, and then one without broadcasts if those were too large.
@@ -106,7 +116,7 @@ func (e *Engine) run(ctx context.Context, q query) (Outcome, [][]byte, error) {
 	}
 	outcome := Outcome{Summary: summary, Rows: summary.OutputRecords, BadFields: map[string]int64{}}
 	for counter, n := range summary.Counters {
-		if field, bad := strings.CutPrefix(counter, format.BadFields); bad {
+		if field, bad := strings.CutPrefix(counter, expr.BadFields); bad {
 			outcome.BadFields[field] = n
 		}
 	}

@@ -46,7 +46,7 @@ func TestALargeResultLeavesNothingBehind(t *testing.T) {
 		}
 	}
 	r.Listener, r.lines = r, nil
-	if err := r.Show(t.Context(), table, func() error { return stop }); !errors.Is(err, stop) || r.lines != nil {
+	if err := r.Show(t.Context(), table, func(error) error { return stop }); !errors.Is(err, stop) || r.lines != nil {
 		t.Fatalf("Show = %v, with %d rows that were not verified", err, len(r.lines))
 	}
 	equal(t, names(r.Options.Scratch), nil)

@@ -69,7 +69,9 @@ func (j *join) newPairer(out *rowsOut, probe, held *side, rows *heldRows) *paire
 	probe.place(p.probes, &p.joined)
 	held.place(p.matches.Batch, &p.joined)
 	if j.on != nil {
-		p.on, p.err = expr.NewFilter(j.on)
+		if p.on, p.err = expr.NewFilter(j.on); p.err == nil {
+			p.on.CountIn(out)
+		}
 	}
 	return p
 }

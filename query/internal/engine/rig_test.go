@@ -140,7 +140,7 @@ func (r *rig) summary() mapreduce.Summary { return r.outcomes[len(r.outcomes)-1]
 
 // try runs a plan as it is, without the optimizer.
 func (r *rig) try(t fataler, n plan.Node) error {
-	return r.show(t.Context(), n, func() error { return nil })
+	return r.show(t.Context(), n, nil)
 }
 
 func (r *rig) result(t fataler, n plan.Node) []string {

@@ -32,19 +32,16 @@ const (
 
 var errNoPlace = errors.New("the result is too large for memory, and there is no directory for it")
 
-// Show runs a plan and passes its rows to the listener, unless verify, which may be nil,
-// fails once the input has been read.
-func (e *Engine) Show(ctx context.Context, n plan.Node, verify func() error) error {
-	if verify == nil {
-		verify = func() error { return nil }
-	}
+// Show runs a plan and passes its rows to the listener. First verify, unless it is nil, is
+// given the job's outcome, and returns the one that counts.
+func (e *Engine) Show(ctx context.Context, n plan.Node, verify func(outcome error) error) error {
 	if held, ok := n.(*plan.Values); ok {
 		return e.Listener.Rows(held.Schema, valueBatches(held))
 	}
 	return e.optimized(ctx, n, func(best plan.Node) error { return e.show(ctx, best, verify) })
 }
 
-func (e *Engine) show(ctx context.Context, n plan.Node, verify func() error) error {
+func (e *Engine) show(ctx context.Context, n plan.Node, verify func(error) error) error {
 	q, fields := query{Plan: n}, n.Fields()
 	dir, noDir := e.resultDir(ctx, n)
 	if noDir == nil { // most results need none, so a full or read-only file system can be queried
@@ -55,8 +52,8 @@ func (e *Engine) show(ctx context.Context, n plan.Node, verify func() error) err
 	if err != nil && noDir != nil && strings.Contains(err.Error(), errNoPlace.Error()) {
 		return fmt.Errorf("%w: %w; add a LIMIT, or write the rows to a table or a directory", errNoPlace, noDir)
 	}
-	if ctx.Err() == nil {
-		err = cmp.Or(verify(), err) // a table that has changed is why its files are missing
+	if verify != nil && ctx.Err() == nil {
+		err = verify(err)
 	}
 	if err != nil {
 		return err

@@ -50,6 +50,7 @@ func evaluate[K, V any](in rows, exprs []*expr.Expr, fn func(evaluated, *mapredu
 		if err != nil {
 			return err
 		}
+		program.CountIn(out)
 		failure := fn(func(yield func(b, values *column.Batch) bool) {
 			var values column.Batch
 			for _, b := range batches {
@@ -156,6 +157,7 @@ func filter(in rows, condition *expr.Expr) rows {
 		if err != nil {
 			return err
 		}
+		test.CountIn(out)
 		var kept column.Batch
 		for _, b := range batches {
 			picked, err := test.Select(b)

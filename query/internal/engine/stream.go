@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"io"
 	"iter"
 	"path"
@@ -8,6 +9,7 @@ import (
 	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/mapreduce/streaming"
 	"github.com/sluice/sluice/query/internal/column"
+	"github.com/sluice/sluice/query/internal/expr"
 	"github.com/sluice/sluice/query/internal/format"
 	"github.com/sluice/sluice/query/internal/plan"
 )
@@ -25,7 +27,7 @@ func streamed(in rows, n *plan.Stream) rows {
 		flush := func() {
 			batch, bad := parser.Parse(text)
 			if bad > 0 {
-				out.Count(format.BadFields+"STREAM.output", int64(bad))
+				out.Count(expr.BadFields+"STREAM.output", int64(bad))
 			}
 			if batch.Rows > 0 {
 				out.Emit(mapreduce.None{}, batch)
@@ -43,11 +45,15 @@ func streamed(in rows, n *plan.Stream) rows {
 		}, func(line []byte) error {
 			text = append(append(text, line...), '\n')
 			if lines++; lines == column.BatchRows || len(text) >= maxStreamed {
-				flush()
+				if flush(); !out.Wanted() {
+					return errEnough // the command may never end
+				}
 			}
 			return nil
 		})
-		if err == nil {
+		if errors.Is(err, errEnough) {
+			return nil
+		} else if err == nil {
 			flush()
 		}
 		return err

@@ -25,6 +25,7 @@ type call struct {
 	lenient bool   // a NULL argument need not make the result NULL
 	known   int    // how many constants at the end of args run has already taken in
 	mayFail bool   // see [Expr.MayFail]
+	tally   *tally // of a call that parses
 	instead *Expr  // if not nil, a simpler expression that stands for the call
 }
 
@@ -224,6 +225,9 @@ func (c *call) constant(i, least, most int) (int, error) {
 func (c *call) title() string {
 	if slices.Contains(infix, c.name) || c.name == "not" || c.name == "in" || c.name == "case" {
 		return strings.ToUpper(c.name)
+	}
+	if strings.HasPrefix(c.name, "$plus_") {
+		return "+ INTERVAL"
 	}
 	return strings.TrimPrefix(c.name, "$")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/query/internal/decimal"
 )
 
-func init() { builtin[OpCast] = bindCast }
+func init() { builtin[OpCast], builtin[OpParse] = bindCast, bindParse }
 
 // Cast converts e to a type. A value that the type cannot hold becomes NULL.
 func Cast(e *Expr, to column.Type) (*Expr, error) {
@@ -105,7 +105,10 @@ func bindCast(c *call) error {
 	case to.Kind == column.String:
 		c.run = perRow(func(r *row) { r.out.Text = r.args[0].AppendText(r.out.Text, r.i) })
 	case from.Kind == column.String && (isNumber(to) || isMoment(to)):
-		c.run = parse
+		c.run = func(out *column.Vector, args []*column.Vector) error {
+			out.Parse(args[0].Bytes)
+			return nil
+		}
 	case isNumber(from) && isNumber(to):
 		c.run = numberCast(from, to)
 	case from.Kind == column.Date && to.Kind == column.Timestamp:
@@ -117,11 +120,6 @@ func bindCast(c *call) error {
 	default:
 		return fmt.Errorf("%v cannot be cast to %v", from, to)
 	}
-	return nil
-}
-
-func parse(out *column.Vector, args []*column.Vector) error {
-	out.Parse(args[0].Bytes)
 	return nil
 }
 

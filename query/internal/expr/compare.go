@@ -3,6 +3,7 @@ package expr
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -60,7 +61,10 @@ func (c *call) align() error {
 		case rounds && isExact(t):
 			err = c.convert(i, asDecimal(t))
 		case t.Kind != to.Kind || t.Scale != to.Scale:
-			err = c.convert(i, to)
+			written := c.args[i]
+			if err = c.convert(i, to); err == nil && isMoment(to) && written.Op == OpLiteral && !written.isNull() && c.args[i].isNull() {
+				err = fmt.Errorf("'%.40s' is not a %v, so it would match no row; write a real one, such as '2013-01-31'", written.Value.Bytes, to)
+			}
 		}
 	}
 	return err

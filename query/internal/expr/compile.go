@@ -20,6 +20,7 @@ type node struct {
 	value  column.Value
 
 	run       kernel
+	tally     *tally
 	lenient   bool
 	twoValued bool             // an AND or OR whose user treats NULL as false
 	inputs    []*column.Vector // room for the values of args
@@ -90,7 +91,7 @@ func (c *compiler) node(e *Expr, twoValued bool) (*node, error) {
 	case bound.instead != nil || !bound.result.Equal(e.Type):
 		return nil, errMalformed
 	}
-	n.op, n.run, n.lenient = bound.name, bound.run, bound.lenient
+	n.op, n.run, n.tally, n.lenient = bound.name, bound.run, bound.tally, bound.lenient
 	n.twoValued = twoValued && (n.op == "and" || n.op == "or")
 	ids := make([]int, len(bound.args))
 	for i, arg := range bound.args {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/query/internal/column"
@@ -39,6 +40,7 @@ func init() {
 		"trunc":          each("date, string -> date", truncateDate),
 		"months_between": each("timestamp, timestamp -> double", monthsBetween),
 
+		"$time_of_day": parseTimeOfDay,
 		"$plus_days":   plusInterval(func(days, n int64) int64 { return days + clamp(n, allDays) }),
 		"$plus_months": plusInterval(plusMonths),
 		"add_micros": each("timestamp, int -> timestamp", func(r *row) {
@@ -72,10 +74,33 @@ func datePart(pick func(year, month, day int) int) binder {
 }
 
 func timePart(seconds, count int64) binder {
-	return each("timestamp -> int", func(r *row) {
+	ofTimestamp := each("timestamp -> int", func(r *row) {
 		_, micros := column.SplitTimestamp(r.int(0))
 		r.setInt(micros / microsPerSecond / seconds % count)
 	})
+	return func(c *call) (err error) {
+		if len(c.args) == 1 && c.args[0].Type.Kind == column.String {
+			if c.args[0], err = Call("$time_of_day", c.args[0]); err != nil {
+				return err
+			}
+		}
+		return ofTimestamp(c)
+	}
+}
+
+// parseTimeOfDay is a cast to a timestamp that also takes a time alone, such as 12:58:59.
+func parseTimeOfDay(c *call) error {
+	c.run = func(out *column.Vector, args []*column.Vector) error {
+		texts := slices.Clone(args[0].Bytes)
+		for i, s := range texts {
+			if bytes.IndexByte(s[:min(len(s), 3)], ':') > 0 {
+				texts[i] = append([]byte("1970-01-01 "), s...)
+			}
+		}
+		out.Parse(texts)
+		return nil
+	}
+	return c.takes("string -> timestamp")
 }
 
 // plusInterval moves a date or a timestamp by whole days, and keeps its type and its time.

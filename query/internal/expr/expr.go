@@ -20,6 +20,7 @@ const (
 	OpRef     = "$ref"
 	OpLiteral = "$literal"
 	OpCast    = "$cast"
+	OpParse   = "$parse"
 )
 
 // The limits of an expression. An operand that stands in several places counts once for each.

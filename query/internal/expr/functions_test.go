@@ -210,6 +210,11 @@ func TestStrings(t *testing.T) {
 		like('ab', 'ab%b') => false
 		like('', '%') => true
 		rlike('foobar', 'oba') => true
+		regexp_replace('a$b+c¿é.', '\p{Punct}', '') => 'abc¿é'
+		regexp_replace('a1٣é_', '[\p{Digit}\p{Alpha}]|\u00e9', '.') => '..٣._'
+		regexp_replace('a1é', '\P{Alnum}', '') => 'a1'
+		rlike('é', '^\p{L}$') => true
+		rlike('a', '\ud83d') => error: invalid escape
 		rlike('a', '(?=a)') => error: without lookaround
 		rlike('a', '[a-z&&[^b]]') => error: nests or intersects
 		rlike('[', '\Q[[\E|[\[]') => true
@@ -232,6 +237,17 @@ func TestDates(t *testing.T) {
 		year('soon') => NULL
 		year(2013) => error: must be of type date, not int
 		hour('1969-12-31 23:59:59.5') => 23
+		hour('12:58:59') => 12
+		minute('9:05') => 5
+		second('25:00:00') => NULL
+		cast('2013-01-01T01:30:00+02:00', timestamp) => TIMESTAMP '2012-12-31 23:30:00'
+		cast('2013-01-01 23:30:00.5 -0130', timestamp) => TIMESTAMP '2013-01-02 01:00:00.5'
+		cast('2013-01-01 01:30:00+02', date) => DATE '2013-01-01'
+		cast('2013-01-01 01:30 UTC', timestamp) => TIMESTAMP '2013-01-01 01:30:00'
+		cast('2013-01-01 01:30:00+2', timestamp) => NULL
+		cast('2013-01-01 01:30:00 PM', timestamp) => NULL
+		cast('9999-12-31 23:00:00-02', timestamp) => NULL
+		$parse_time('Jan  5 10:00+01:00', 'MMM d HH:mmZ') => TIMESTAMP '1970-01-05 09:00:00'
 		second('1969-12-31 23:59:59.5') => 59
 		dayofweek('1969-12-28') => 1
 		weekofyear('2012-01-01') => 52
@@ -270,17 +286,17 @@ func TestDates(t *testing.T) {
 
 func TestTuplesAndBags(t *testing.T) {
 	checkTable(t, `
-		tokenize(' a,"b" (c*d)') => {(a),(b),(c),(d)}
-		tokenize('a b;c', ';') => {(a b),(c)}
-		tokenize(NULL) => NULL
-		$size(tokenize('')) => 0
-		$size(tokenize('a b')) => 2
+		$tokenize(' a,"b" (c*d)') => {(a),(b),(c),(d)}
+		$tokenize('a b;c', ';') => {(a b),(c)}
+		$tokenize(NULL) => NULL
+		$size($tokenize('')) => 0
+		$size($tokenize('a b')) => 2
 		$size($tuple(1, NULL)) => 2
 		$size(1) => error: size cannot be applied to int
 		$field($tuple(1, NULL, 'x'), 2) => 'x'
 		$field($tuple(1, NULL, 'x'), 1) => NULL
 		$field($tuple(1), 1) => error: a constant from 0 to 0
-		$bagproject(tokenize('a b'), 0, 0) => {(a,a),(b,b)}
+		$bagproject($tokenize('a b'), 0, 0) => {(a,a),(b,b)}
 		<($tuple(1, 'b'), $tuple(2, 'a')) => true
 		cast($tuple(1, 'a'), string) => '(1,a)'
 	`)

@@ -158,11 +158,7 @@ func (item layoutItem) read(s []byte, abuts bool) (value int, rest []byte, ok bo
 		rest, ok = bytes.CutPrefix(s, []byte{item.literal})
 		return 0, rest, ok
 	case item.letter == 'Z':
-		if len(s) == 0 || s[0] != '+' && s[0] != '-' {
-			return 0, nil, false
-		}
-		offset, digits := leadingNumber(s[1:], 4)
-		return (offset/100*60 + offset%100) * int(bit(s[0] == '+')*2-1), s[1+digits:], digits == 4
+		return column.CutOffset(s)
 	case !item.isNumber():
 		return item.readWord(s)
 	}
@@ -170,6 +166,7 @@ func (item layoutItem) read(s []byte, abuts bool) (value int, rest []byte, ok bo
 	if !abuts {
 		most = max(most, 2+2*int(bit(item.letter == 'y' && most != 2))+int(bit(item.letter == 'D')))
 	}
+	s = bytes.TrimLeft(s, " ") // as syslog pads its days
 	value, digits := leadingNumber(s, min(most, 9))
 	switch {
 	case item.letter == 'y' && item.width == 2:

@@ -2,10 +2,8 @@ package expr
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
-	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
 )
@@ -13,7 +11,7 @@ import (
 func init() {
 	define(map[string]binder{
 		"like":           withPattern("string, string -> boolean", compileLike, func(r *row, p likePattern) { r.setInt(bit(p.matches(r.text(0)))) }),
-		"rlike regexp":   withPattern("string, string -> boolean", compileRegexp, func(r *row, re *regexp.Regexp) { r.setInt(bit(re.Match(r.text(0)))) }),
+		"rlike":          withPattern("string, string -> boolean", compileRegexp, func(r *row, re *regexp.Regexp) { r.setInt(bit(re.Match(r.text(0)))) }),
 		"regexp_extract": fallible(withPattern("string, string, int? -> string", compileRegexp, extractGroup)),
 		"regexp_replace": fallible(withPattern("string, string, string -> string", compileRegexp, replaceMatches)),
 		"$split":         withPattern("string, string, int -> string", compileRegexp, splitItem),
@@ -88,28 +86,6 @@ func (t stretch) ends(s []byte) bool {
 		ok = ok && size > 0
 	}
 	return ok
-}
-
-// compileRegexp accepts the part of Java's syntax that means the same to Go.
-func compileRegexp(source string) (*regexp.Regexp, error) {
-	re, err := regexp.Compile(source)
-	if problem, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, fmt.Errorf("the regular expression has %s at '%s'; the syntax is RE2's, without lookaround or backreferences", problem.Code, problem.Expr)
-	}
-	for i, inClass := 0, false; i < len(source); i++ {
-		switch rest := source[i:]; {
-		case strings.HasPrefix(rest, `\Q`):
-			quoted, _, _ := strings.Cut(rest, `\E`)
-			i += len(quoted) + 1
-		case rest[0] == '\\':
-			i++
-		case inClass && (rest[0] == '[' || strings.HasPrefix(rest, "&&")):
-			return nil, errors.New(`the regular expression nests or intersects classes of characters, which is not supported; write \[ or \& for the character`)
-		case rest[0] == '[' || rest[0] == ']':
-			inClass = rest[0] == '['
-		}
-	}
-	return re, err
 }
 
 // putGroup appends a group of a match, and reports whether it took part.

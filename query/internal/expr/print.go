@@ -31,8 +31,8 @@ func (p *printer) expr(e *Expr) {
 		p.WriteString("$" + strconv.Itoa(e.Column))
 	case e.Op == OpLiteral:
 		p.WriteString(literalText(e))
-	case e.Op == OpCast:
-		p.list("CAST(", e.Args, " AS "+e.Type.String()+")")
+	case e.Op == OpCast || e.Op == OpParse:
+		p.list("CAST(", e.Args[:1], " AS "+e.Type.String()+")")
 	case e.Op == "not":
 		p.operand("NOT ", e.Args[0], "")
 	case e.Op == "negate":

@@ -11,6 +11,7 @@ import (
 type Program struct {
 	roots   []*node
 	results []*column.Vector
+	task    Counter // or nil
 
 	batch  *column.Batch
 	scope  scope
@@ -177,7 +178,9 @@ func (p *Program) compute(n *node) (out *column.Vector, err error) {
 			addNulls(out, input.Nulls)
 		}
 	}
-	err = n.run(out, n.inputs)
+	if err = n.run(out, n.inputs); n.tally != nil && n.tally.bad > 0 && p.task != nil {
+		p.task.Count(n.tally.counter, int64(n.tally.bad))
+	}
 	for row, isNull := range out.Nulls {
 		if isNull {
 			out.SetNull(row)

@@ -304,7 +304,7 @@ func TestNoArgumentsCauseAPanic(t *testing.T) {
 	names := slices.Sorted(maps.Keys(builtin))
 	arguments := rapid.SampledFrom(strings.Fields(`'' 'a' 0 1 -1 NULL '2013-01-31' 'ñ%_(' 'yMdSZ' 2.5 1e308 NaN true
 		9223372036854775807 -9223372036854775808 99999999999999999999999999999999999999 0.00000000000000000000000000000000000001
-		to_date('0000-01-01') cast('9999-12-31',timestamp) tokenize('a,b') $tuple(1,'a')`))
+		to_date('0000-01-01') cast('9999-12-31',timestamp) $tokenize('a,b') $tuple(1,'a')`))
 	rapid.Check(t, func(t *rapid.T) {
 		for _, name := range names {
 			source := name + "(" + strings.Join(rapid.SliceOfN(arguments, 0, 3).Draw(t, name), ",") + ")"

@@ -9,7 +9,7 @@ import (
 
 func init() {
 	define(map[string]binder{
-		"tokenize":    shorthand("string, string?", bindTokenize),
+		"$tokenize":   shorthand("string, string?", bindTokenize),
 		"$tuple":      lenient(shorthand("any...", bindTuple)),
 		"$field":      shorthand("any, int", bindField),
 		"$size":       shorthand("any -> bigint", bindSize),

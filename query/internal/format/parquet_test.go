@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/query/internal/column"
 	"github.com/sluice/sluice/query/internal/column/columntest"
+	"github.com/sluice/sluice/query/internal/expr"
 )
 
 var parquets = Format{Kind: Parquet}
@@ -54,7 +55,7 @@ func TestParquetOfOtherWriters(t *testing.T) {
 		{"spark", "int96", timestamps, moments, 0},
 	} {
 		rows, bad, err := scannedWhole(tableOf(parquets, []column.Field{{Name: tt.name, Type: tt.as}}, "testdata/"+tt.file+".parquet"), 0)
-		if problem := differs(rows, err, tt.want); problem != "" || bad[BadFields+"t."+tt.name] != tt.bad {
+		if problem := differs(rows, err, tt.want); problem != "" || bad[expr.BadFields+"t."+tt.name] != tt.bad {
 			t.Errorf("%s's %s as %s: %s; bad fields: %v", tt.file, tt.name, tt.as, problem, bad)
 		}
 	}

@@ -12,6 +12,8 @@ const (
 	literalField = 'l' // it had quotes or escapes, so it is neither NULL nor a blank line
 )
 
+const askMultiline = "give the table the property 'multiLine'='true', or in Pig pass 'YES_MULTILINE'"
+
 func (l *lines) literal(end uint32) bool { return len(l.rewritten) > 0 && l.data[end] == literalField }
 
 // A dialect is a format made ready for looking at each byte.
@@ -58,13 +60,13 @@ func (l *lines) rewrite() (used int, err error) {
 			switch {
 			case !l.multiline && bytes.IndexByte(text[:n], '\n') >= 0:
 				return used, fmt.Errorf("a quote is open at the end of the line %s, in a file of over %d MiB, which tasks share; "+
-					"if fields hold line ends, give the table the property 'multiLine'='true'", excerpt(l.text[used:]), MaxWholeCSV>>20)
+					"if fields hold line ends, "+askMultiline, excerpt(l.text[used:]), MaxWholeCSV>>20)
 			case n == len(text):
 				return used, nil
 			case d.endsField(text[n]):
-			case bytes.IndexByte(text[:n], d.separator) >= 0 || bytes.IndexByte(text[:n], '\n') >= 0:
+			case bytes.IndexByte(text[:n], d.separator) >= 0 || bytes.IndexByte(text[:n], '\n') >= 0 || bytes.Contains(text[:n], []byte{'\\', d.quote}):
 				return used, fmt.Errorf("text follows a closing quote in the row %s; double each quote inside a quoted field, "+
-					"or declare the table's quote and escape characters", excerpt(l.text[used:]))
+					"or in HiveQL declare quoteChar and escapeChar", excerpt(l.text[used:]))
 			default: // the field only starts with something in quotes
 				out, n = out[:start], 0
 			}
@@ -136,7 +138,7 @@ func (d *dialect) unescape(text []byte, at int) (c byte, last int) {
 }
 
 func unclosed(row []byte) error {
-	return fmt.Errorf("a quote is not closed in the row %s; close it, or declare the table's quote and escape characters", excerpt(row))
+	return fmt.Errorf("a quote is not closed in the row %s; close it, or in HiveQL declare quoteChar and escapeChar", excerpt(row))
 }
 
 // excerpt quotes the start of a line.

@@ -9,10 +9,6 @@ import (
 	"github.com/sluice/sluice/query/internal/expr"
 )
 
-// BadFields starts the name of the counter of a column's fields that did not parse.
-// The table's name, a dot and the column's name follow.
-const BadFields = "bad fields in "
-
 type emitter = mapreduce.Emitter[mapreduce.None, *column.Batch]
 
 // Scan returns some columns of the table's rows for which filter is true, or of all of them
@@ -91,6 +87,7 @@ func newScanner(t *Table, columns []int, filter *expr.Expr, out *emitter) (*scan
 		if err != nil {
 			return nil, err
 		}
+		condition.CountIn(out)
 		s.steps, fresh, rest = append(s.steps, step{fields: fresh, filter: condition}), nil, rest[n:]
 	}
 	for _, field := range columns {
@@ -139,7 +136,7 @@ func (s *scanner) scan(rows []int32, load loader) error {
 			if v := s.all.Columns[field]; field >= stored {
 				v.Gather(s.partition.Columns[field-stored], firstRow[:len(rows)])
 			} else if bad := load(v, field, rows); bad > 0 {
-				s.out.Count(BadFields+s.table.Name+"."+s.table.Fields[field].Name, int64(bad))
+				s.out.Count(expr.BadFields+s.table.Name+"."+s.table.Fields[field].Name, int64(bad))
 			}
 		}
 		if s.all.Rows = len(rows); step.filter == nil {

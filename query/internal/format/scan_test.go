@@ -58,7 +58,7 @@ func TestAFilterKeepsColumnsInStepInEveryFormat(t *testing.T) {
 func TestBadFieldsAreCountedWhereTheyAreRead(t *testing.T) {
 	table := tableOf(pipes, numberedFields, save(t.TempDir(), "file", "1|x|x\nx|x|x\n2||x\n3|1.2.3\n"))
 	rows, bad, err := scanned(table, []int{1}, compared(0, ">", 0), 0)
-	if want := map[string]int64{BadFields + "t.c0": 1, BadFields + "t.c1": 2}; differs(rows, err, "∅/∅/∅") != "" || !maps.Equal(bad, want) {
+	if want := map[string]int64{expr.BadFields + "t.c0": 1, expr.BadFields + "t.c1": 2}; differs(rows, err, "∅/∅/∅") != "" || !maps.Equal(bad, want) {
 		t.Fatalf("got %q, %v and %v, want %v", rows, err, bad, want)
 	}
 }

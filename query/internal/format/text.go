@@ -33,7 +33,7 @@ func (r *textReader) read(part *mapreduce.Part) (failure error) {
 	enough, first := gatherBytes, part.Start == 0
 	ended, err := part.LineBatches(r.table.Format.HeaderLines, func(text []byte) bool {
 		if first && bytes.HasPrefix(text, []byte(parquetStart)) {
-			failure = r.refuse(errors.New("it is Parquet, not text; create the table with STORED AS PARQUET"))
+			failure = r.refuse(errors.New("it is Parquet, not text; create the table with STORED AS PARQUET, or in Pig use ParquetLoader"))
 		} else if first = false; r.lines.add(text) >= enough {
 			failure = r.flush()
 			enough = max(gatherBytes, 2*len(r.lines.text)) // an open quote is not searched again and again

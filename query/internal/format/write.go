@@ -86,8 +86,7 @@ func (w *textWriter) Write(b *column.Batch) error {
 // Close only flushes, since nothing marks the end of a text.
 func (w *textWriter) Close() (err error) {
 	if w.written += int64(len(w.text)); w.multiline && w.written > MaxWholeCSV && !w.format.Multiline {
-		return permanent(fmt.Errorf("a field holds a line end in a CSV file of over %d MiB; "+
-			"give the table the property 'multiLine'='true', or store it as Parquet", MaxWholeCSV>>20))
+		return permanent(fmt.Errorf("a field holds a line end in a CSV file of over %d MiB; "+askMultiline, MaxWholeCSV>>20))
 	}
 	if len(w.text) > 0 {
 		_, err = w.out.Write(w.text)
@@ -140,11 +139,11 @@ func misleads(line []byte) bool {
 
 // appendAwkward appends a value that is the text of NULL or has special characters, or says why it cannot.
 func (w *textWriter) appendAwkward(value []byte) (problem string) {
-	const otherwise = "declare the table with ESCAPED BY, or store it as Parquet"
+	const otherwise = "use Parquet, or in HiveQL declare ESCAPED BY"
 	null := string(value) == w.format.Null
 	switch {
 	case w.quote != 0 && bytes.IndexByte(value, '\r') >= 0:
-		return "holds a carriage return, which is read as a line feed; remove that, or store the table as Parquet"
+		return "holds a carriage return, which is read as a line feed; remove that, or use Parquet"
 	case w.quote != 0:
 		w.text, w.multiline = w.appendInQuotes(w.text, value), w.multiline || bytes.IndexByte(value, '\n') >= 0
 	case len(value) == 0:

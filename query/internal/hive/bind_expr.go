@@ -33,11 +33,7 @@ func (b *binder) expression(t *term, s scope, clause string) *expr.Expr {
 	if t.op == opCast {
 		return b.cast(t.pos, args[0], t.to)
 	}
-	e := b.call(t.pos, t.op, args...)
-	if e.Type.Kind == column.Bag || e.Type.Kind == column.Tuple {
-		b.Fail(t.pos, "the function %s is only for Pig", t.op)
-	}
-	return e
+	return b.call(t.pos, t.op, args...)
 }
 
 func (b *binder) expressions(terms []*term, s scope, clause string) []*expr.Expr {

@@ -3,6 +3,7 @@ package hive
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -160,8 +161,14 @@ func (s create) run(ctx context.Context, r *runner) error {
 	if node != nil {
 		produce = r.producer(ctx, node, t.Format, t.PartitionFields)
 	}
+	absent := ""
+	if node == nil && t.Location != "" {
+		absent = r.absent(ctx, t.Location)
+	}
 	err := r.Catalog.Create(ctx, t, r.reading, produce)
 	switch exists := errors.Is(err, catalog.ErrExists); {
+	case err == nil && absent != "":
+		r.Engine.Notef("table %s is empty: %s did not exist, and has been made", t.Name, absent)
 	case exists && s.ifNotExists:
 		return nil
 	case exists:
@@ -170,6 +177,17 @@ func (s create) run(ctx context.Context, r *runner) error {
 		r.Check(s.name.pos, err)
 	}
 	return err
+}
+
+// absent returns a location in full if there is nothing there, as when it is mistyped.
+func (r *runner) absent(ctx context.Context, location string) string {
+	dir, err := r.Engine.Resolver.Reach(ctx, location)
+	if err == nil {
+		if _, err := dir.FS.Lstat(ctx, dir.Name); errors.Is(err, fs.ErrNotExist) {
+			return dir.URI()
+		}
+	}
+	return ""
 }
 
 type drop struct {

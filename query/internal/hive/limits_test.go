@@ -14,7 +14,7 @@ import (
 // plans parses and binds a script, and runs none of it.
 func plans(t testing.TB, s *Session, script string) (nodes []plan.Node, err error) {
 	defer syntax.Catch(&err)
-	for _, next := range parse(syntax.Source{Text: script}, variables{}) {
+	for _, next := range parse(syntax.NewSource("", script), variables{}) {
 		if p, ok := next.statement.(planner); ok {
 			nodes = append(nodes, p.plan(t.Context(), s.runner(t.Context(), next.source)))
 		}

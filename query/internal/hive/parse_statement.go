@@ -112,7 +112,7 @@ func (p parser) alter() statement {
 	}
 	if !p.At("ADD PARTITION") && !p.At("ADD IF") {
 		what := p.Take(syntax.Word, "ADD PARTITION")
-		if p.Token.Kind == syntax.Word {
+		if p.Accept("IF EXISTS"); p.Token.Kind == syntax.Word {
 			what.Text += " " + p.Token.Text
 		}
 		p.unsupported(what.Pos, "ALTER TABLE "+strings.ToUpper(what.Text), "ALTER TABLE can only ADD PARTITION")

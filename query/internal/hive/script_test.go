@@ -73,7 +73,7 @@ func newSession(t testing.TB, dir string) *Session {
 func output(t testing.TB, s *Session, script string) string {
 	out := new(transcript)
 	s.Engine.Listener = out
-	if err := s.Run(t.Context(), syntax.Source{Text: script}); err != nil {
+	if err := s.Run(t.Context(), syntax.NewSource("", script)); err != nil {
 		fmt.Fprintln(out, "error:", err)
 	}
 	return out.String()

@@ -65,7 +65,7 @@ func (s *Session) Run(ctx context.Context, script syntax.Source) (err error) {
 // parse reads a script, and changes the variables as running it will.
 func parse(script syntax.Source, v variables) (statements []parsed) {
 	room := maxSubstituted
-	for c := syntax.NewCursor(script, syntax.Hive); c.Token.Kind != syntax.End; {
+	for c := syntax.NewCursor(script, syntax.Hive); c.Token.Kind != syntax.End && !c.AtQuit(); {
 		start := *c
 		c.SkipStatement()
 		p := parser{syntax.NewCursor(v.substitute(start, c.Last.End, &room), syntax.Hive)}
@@ -170,10 +170,10 @@ const maxReadings = 3
 func (s showRows) run(ctx context.Context, r *runner) error {
 	for attempt := 1; ; attempt++ {
 		verified := false // after which rows may have been shown
-		err := r.Engine.Show(ctx, s.plan(ctx, r), func() error {
-			err := r.reading.Verify(ctx, nil)
-			verified = err == nil
-			return err
+		err := r.Engine.Show(ctx, s.plan(ctx, r), func(outcome error) error {
+			outcome = r.reading.Verify(ctx, outcome)
+			verified = outcome == nil
+			return outcome
 		})
 		if err == nil || verified {
 			return err

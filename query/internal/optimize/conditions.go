@@ -133,7 +133,7 @@ func staysNull(e *expr.Expr, of columns) bool {
 		return of.has(e.Column)
 	case "in":
 		return staysNull(e.Args[0], of)
-	case "=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "negate", "not", "like", "rlike", expr.OpCast:
+	case "=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "negate", "not", "like", "rlike", expr.OpCast, expr.OpParse:
 		return slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool { return staysNull(arg, of) })
 	default:
 		return false

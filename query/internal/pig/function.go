@@ -171,7 +171,7 @@ func (s *script) sizeOf(args []value) value {
 
 func (s *script) tokenize(args []value) value {
 	words := field{name: "bag_of_tokenTuples_from_" + cmp.Or(args[0].name, "null"), kind: bag, fields: []field{{name: "token", kind: chararray}}}
-	return value{field: words, expr: s.call("tokenize", s.exprs(args)...)}
+	return value{field: words, expr: s.call("$tokenize", s.exprs(args)...)}
 }
 
 func (s *script) extractAll(args []value) value {

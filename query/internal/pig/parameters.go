@@ -52,24 +52,30 @@ func (p *preprocessor) adjoining() (from, to int) {
 func (p *preprocessor) declaration() syntax.Edit {
 	start, overrides := p.Next().Pos, p.Next().Is("declare")
 	name := p.Take(syntax.Word, "the parameter's name")
-	first := p.Token
-	switch {
-	case first.Kind == syntax.Quoted:
-		p.Fail(first.Pos, `a command as a parameter's value is not supported; pass -p %s="$(COMMAND)"`, name.Text)
-	case first.Kind == syntax.End || strings.Contains(p.Text[name.End:first.Pos], "\n"):
-		p.Fail(name.End, "expected the value of %s on this line", name.Text)
-	case first.Kind == syntax.Unclosed || p.At(";") || p.At("="):
-		p.Expected("the value of " + name.Text)
-	}
-	from, to := p.adjoining()
-	if first.Kind == syntax.String && first.End == to {
-		from, to = from+1, to-1
-	}
+	from, to := p.value(name)
 	if _, known := p.lookUp(name.Text); overrides || !known {
 		p.declared[name.Text] = p.Edit(from, to, p.references(p.Source, from, to)).Text
 	}
 	p.Accept(";")
 	return syntax.Edit{From: start, To: p.Last.End}
+}
+
+// value takes the value of a declaration, and returns its extent. One without quotes is
+// not read as tokens, since it may hold /* or --.
+func (p *preprocessor) value(name syntax.Token) (from, to int) {
+	rest := strings.TrimLeft(p.Text[name.End:], " \t")
+	switch from = len(p.Text) - len(rest); {
+	case rest == "" || rest[0] == '\n' || strings.HasPrefix(rest, "-- "):
+		p.Fail(name.End, "expected the value of %s on this line", name.Text)
+	case rest[0] == '`':
+		p.Fail(from, `a command as a parameter's value is not supported; pass -p %s="$(COMMAND)"`, name.Text)
+	case strings.IndexByte(`'";=`, rest[0]) >= 0:
+		quoted := p.Take(syntax.String, "the value of "+name.Text)
+		return quoted.Pos + 1, quoted.End - 1
+	}
+	to = from + strings.IndexAny(rest+";", " \t\n;")
+	p.Seek(to)
+	return from, to
 }
 
 func (p *preprocessor) lookUp(name string) (value string, known bool) {

@@ -98,7 +98,7 @@ func run(t *testing.T, script string) string {
 	t.Chdir(dir)
 	session, out := newSession(t)
 	out.inOrder = strings.Contains(script, "-- in order")
-	if err := session.Run(t.Context(), syntax.Source{Text: script}); err != nil {
+	if err := session.Run(t.Context(), syntax.NewSource("", script)); err != nil {
 		fmt.Fprintln(out, "error:", err)
 	}
 	return strings.ReplaceAll(out.String(), dir, "DIR")
@@ -161,7 +161,7 @@ func TestWindowsScriptsChangeNothing(t *testing.T) {
 func TestNamesLastUnlessTheScriptIsWrong(t *testing.T) {
 	session, out := newSession(t)
 	for _, script := range []string{"%declare field age\nDEFINE up UPPER();", "%declare field gpa\ns = FOREACH s GENERATE age; oops", "t = FOREACH s GENERATE up(name), $field; DESCRIBE t;"} {
-		if err := session.Run(t.Context(), syntax.Source{Text: script}); (err != nil) != strings.HasSuffix(script, "oops") {
+		if err := session.Run(t.Context(), syntax.NewSource("", script)); (err != nil) != strings.HasSuffix(script, "oops") {
 			t.Fatalf("%s: %v", script, err)
 		}
 	}
@@ -228,7 +228,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, script string) {
 		session, _ := newSession(t)
-		_, err := session.read(syntax.Source{Text: script})
+		_, err := session.read(syntax.NewSource("", script))
 		if _, placed := errors.AsType[*syntax.Error](err); err != nil && (!placed || strings.Contains(err.Error(), "bug in sluice")) {
 			t.Fatal(err)
 		}
@@ -247,7 +247,7 @@ func TestManual(t *testing.T) {
 	check(t, errors.Join(os.WriteFile("tag.py", nil, 0o666), os.WriteFile("tags.txt", nil, 0o666)))
 	for _, rest := range strings.Split(string(page), "```pig\n")[1:] {
 		script, _, _ := strings.Cut(rest, "```")
-		_, err := (&Session{Parameters: map[string]string{"input": "books"}}).read(syntax.Source{Text: script})
+		_, err := (&Session{Parameters: map[string]string{"input": "books"}}).read(syntax.NewSource("", script))
 		check(t, err)
 	}
 }

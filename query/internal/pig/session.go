@@ -46,11 +46,11 @@ func (s *Session) read(source syntax.Source) (_ []action, err error) {
 	defined := names{copied(s.names.relations), copied(s.names.definitions), copied(s.names.declared)}
 	source = substitute(source, s.Parameters, defined.declared)
 	script := &script{Cursor: syntax.NewCursor(source, syntax.Pig), names: defined, now: time.Now()}
-	for script.Token.Kind != syntax.End {
+	for script.Token.Kind != syntax.End && !script.AtQuit() {
 		script.statement()
 	}
 	s.names = defined
-	return script.actions, nil
+	return append([]action{script.checkOutputs}, script.actions...), nil
 }
 
 func copied[V any](m map[string]V) map[string]V {

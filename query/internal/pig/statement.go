@@ -18,7 +18,8 @@ type script struct {
 	*syntax.Cursor
 	names
 	actions []action
-	now     time.Time // for CurrentTime
+	outputs []syntax.Token // the directories of its STOREs
+	now     time.Time      // for CurrentTime
 
 	scope scope // what expressions refer to
 	blame int   // the position of the operator, function or statement that is being bound
@@ -42,6 +43,7 @@ var operators = []string{"LOAD", "FILTER", "FOREACH", "GROUP", "JOIN", "CROSS", 
 
 func (s *script) statement() {
 	s.blame = s.Token.Pos
+	short := s.AtShortCommand()
 	switch {
 	case s.At(";"):
 	case s.Token.Kind == syntax.Word && s.Peek(1).Is("="):
@@ -74,7 +76,7 @@ func (s *script) statement() {
 		s.refuseUnsupported()
 		s.Expected("NAME = ..., DUMP, STORE, DESCRIBE, EXPLAIN, SPLIT, DEFINE or SET")
 	}
-	if s.Token.Kind != syntax.End {
+	if s.Token.Kind != syntax.End && !short {
 		s.Expect(";")
 	}
 }

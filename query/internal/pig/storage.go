@@ -3,6 +3,7 @@ package pig
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/sluice/sluice/query/internal/format"
 	"github.com/sluice/sluice/query/internal/plan"
 	"github.com/sluice/sluice/query/internal/syntax"
+	"github.com/sluice/sluice/scheduler/staging"
 )
 
 var (
@@ -20,17 +22,17 @@ var (
 
 func (s *script) load(alias string) relation {
 	paths := splitPaths(s.path())
-	f, fields := s.layout(s.using())
+	f, fields := s.layout(s.using(inputHeader))
 	table := format.Table{Name: alias, Format: f, Fields: columnFields(fields), Partitions: []format.Partition{{Paths: paths}}}
 	return over(plan.NewScan(table), fields)
 }
 
 func (s *script) path() string {
-	path := s.Take(syntax.String, "a path in quotes")
-	if path.Text == "" {
-		s.Fail(path.Pos, "the path is empty")
+	t := s.Take(syntax.String, "a path in quotes")
+	if t.Text == "" {
+		s.Fail(t.Pos, "the path is empty")
 	}
-	return path.Text
+	return t.Text
 }
 
 // splitPaths cuts a list at the commas that are not within a glob's braces.
@@ -69,8 +71,11 @@ func (s *script) layout(f format.Format) (format.Format, []field) {
 	return f, fields
 }
 
+// The options that give CSV a header. Each means nothing in the other direction.
+const inputHeader, outputHeader = "SKIP_INPUT_HEADER", "WRITE_OUTPUT_HEADER"
+
 // using reads the clause that names a format, if there is one.
-func (s *script) using() format.Format {
+func (s *script) using(header string) format.Format {
 	if !s.Accept("USING") {
 		return pigStorage
 	}
@@ -96,7 +101,7 @@ func (s *script) using() format.Format {
 		s.failf("%s is not supported; there are PigStorage, TextLoader, CSVExcelStorage, ParquetLoader and ParquetStorer", d.function)
 	}
 	for _, option := range options {
-		if f.Kind == format.CSV && (option == "SKIP_INPUT_HEADER" || option == "WRITE_OUTPUT_HEADER") {
+		if f.Kind == format.CSV && option == header {
 			f.HeaderLines = 1
 		} else if f.Kind == format.CSV && option == "YES_MULTILINE" {
 			f.Multiline = true
@@ -108,8 +113,8 @@ func (s *script) using() format.Format {
 	return f
 }
 
-// usualOptions ask for what is done anyway.
-var usualOptions = []string{"", "-noschema", "NO_MULTILINE", "UNIX", "NOCHANGE", "READ_INPUT_HEADER", "SKIP_OUTPUT_HEADER"}
+// usualOptions ask for what is done anyway, or are for the other direction.
+var usualOptions = []string{"", "-noschema", "NO_MULTILINE", "UNIX", "NOCHANGE", "READ_INPUT_HEADER", "SKIP_OUTPUT_HEADER", inputHeader, outputHeader}
 
 // separator also takes the escapes that PigStorage itself resolves, as in '\\t' and '\\u0001'.
 func (s *script) separator(given string) byte {
@@ -157,13 +162,32 @@ func (s *script) store() {
 	_, r := s.input()
 	s.Expect("INTO")
 	dir := s.path()
-	node, f := s.written(r, s.using())
+	if extension := path.Ext(strings.TrimRight(dir, "/")); slices.Contains([]string{".gz", ".bz", ".bz2"}, extension) {
+		s.Fail(s.Last.Pos, "compressing what is stored is not supported; leave out %s, or use ParquetStorer", extension)
+	}
+	s.outputs = append(s.outputs, s.Last)
+	node, f := s.written(r, s.using(outputHeader))
 	s.act(func(ctx context.Context, e *engine.Engine) error {
 		if _, err := e.Write(ctx, node, f, dir, 0); err != nil {
 			return fmt.Errorf("STORE INTO '%s': %w", dir, err)
 		}
 		return nil
 	})
+}
+
+// checkOutputs refuses a STORE that would fail only after those before it had run.
+func (s *script) checkOutputs(ctx context.Context, e *engine.Engine) (err error) {
+	defer syntax.Catch(&err)
+	taken := map[string]bool{}
+	for _, dir := range s.outputs {
+		target, err := e.Resolver.Reach(ctx, dir.Text)
+		s.Check(dir.Pos, err)
+		if s.Check(dir.Pos, staging.Check(ctx, target)); taken[target.Clean().URI()] {
+			s.Fail(dir.Pos, "an earlier STORE makes this directory; choose another, or STORE a UNION")
+		}
+		taken[target.Clean().URI()] = true
+	}
+	return nil
 }
 
 func (s *script) dump() {

@@ -67,7 +67,7 @@ func (s *script) pipe(name string) format.Format {
 		s.Fail(s.Token.Pos, "a file in the place of %s is not supported", name)
 	}
 	s.Expect(name)
-	f := s.using()
+	f := s.using("")
 	if f.Kind != format.Delimited {
 		s.failf("a command reads and writes delimited text; use PigStreaming")
 	}
@@ -86,8 +86,10 @@ func (s *script) command() plan.Stream {
 		s.failf("the command is empty")
 	}
 	program, before := words[0], 0
-	if len(words) > 1 && slices.Contains(interpreters, strings.TrimRight(filepath.Base(program), "0123456789.")) {
-		program, before = words[1], len(program)
+	if slices.Contains(interpreters, strings.TrimRight(filepath.Base(program), "0123456789.")) {
+		if i := slices.IndexFunc(words[1:], func(word string) bool { return word[0] != '-' }); i >= 0 {
+			program, before = words[1+i], len(strings.Join(words[:1+i], " "))
+		}
 	}
 	if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(program) {
 		s.ship(&command, program)

@@ -1,6 +1,7 @@
 package pig
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/query/internal/column"
@@ -94,6 +95,9 @@ func (s *script) cast(v value, to field) value {
 		return value{field: to, expr: s.text(v)}
 	}
 	e, err := expr.Cast(v.expr, t)
+	if v.kind == bytearray {
+		e, err = expr.Parse(v.expr, t, cmp.Or(v.name, "a field without a name"))
+	}
 	s.Check(s.blame, err)
 	return value{field: to, expr: e}
 }

@@ -127,12 +127,30 @@ func (c *Cursor) Raw() string {
 		}
 	}
 	c.Seek(end)
-	return strings.TrimSpace(strings.ReplaceAll(c.Text[start:end], "\r\n", "\n"))
+	return strings.TrimSpace(c.Text[start:end])
+}
+
+// AtQuit reports whether the next statement is quit or exit, which ends a script.
+func (c *Cursor) AtQuit() bool {
+	return (c.At("quit") || c.At("exit")) && (c.Peek(1).Is(";") || c.Peek(1).Kind == End)
+}
+
+// AtShortCommand reports whether the rest of the line is one of Pig's commands that need no semicolon.
+func (c *Cursor) AtShortCommand() bool {
+	if c.language != Pig || !c.At("DUMP") && !c.At("DESCRIBE") && !c.At("EXPLAIN") {
+		return false
+	}
+	alias, after := c.Peek(1), c.Peek(2)
+	return alias.Kind == Word && (after.Kind == End || strings.Contains(c.Text[alias.End:after.Pos], "\n"))
 }
 
 // SkipStatement moves past a statement and its semicolon, and reports whether it was whole.
 // In Pig, the brace that closes a FOREACH's block ends one too, as does the line of a % directive.
 func (c *Cursor) SkipStatement() (whole bool) {
+	if c.AtShortCommand() {
+		c.Seek(c.Peek(1).End)
+		return true
+	}
 	if c.language == Pig && c.At("%") {
 		line, _, _ := strings.Cut(c.Text[c.Token.Pos:], "\n")
 		c.Seek(c.Token.Pos + len(line))
@@ -160,7 +178,7 @@ func (c *Cursor) SkipStatement() (whole bool) {
 
 // Complete reports whether text has nothing but whole statements, so that a prompt need not wait for more.
 func Complete(text string, language Language) bool {
-	for c := NewCursor(Source{Text: text}, language); c.Token.Kind != End; {
+	for c := NewCursor(NewSource("", text), language); c.Token.Kind != End; {
 		if !c.SkipStatement() {
 			return false
 		}

@@ -24,6 +24,11 @@ type Source struct {
 	edits  []Edit
 }
 
+// NewSource returns a script whose lines end in LF, however they were saved.
+func NewSource(name, text string) Source {
+	return Source{Name: name, Text: strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")}
+}
+
 // An Edit puts Text in the place of the bytes from From up to To.
 type Edit struct {
 	From, To int
@@ -102,7 +107,7 @@ func (s Source) Errorf(pos int, format string, args ...any) *Error {
 		Name:   s.Name,
 		Line:   strings.Count(s.Text[:pos], "\n") + 1,
 		Column: utf8.RuneCountInString(strings.TrimPrefix(s.Text[start:pos], byteOrderMark)) + 1,
-		Text:   strings.TrimSuffix(strings.TrimPrefix(line, byteOrderMark), "\r"),
+		Text:   strings.TrimPrefix(line, byteOrderMark),
 		Err:    fmt.Errorf(format, args...),
 	}
 }

@@ -14,7 +14,7 @@ func TestTokens(t *testing.T) {
 		text     string
 		want     []string
 	}{
-		{Hive, "\uFEFFa<=>b--c\r\n/* d */||`e``f`", []string{"a", "<=>", "b", "||", "e`f"}},
+		{Hive, "\uFEFFa<=>b--c\r/* d */||`e``f`", []string{"a", "<=>", "b", "||", "e`f"}},
 		{Hive, "1.5e-3 .5 5. 1e 10BD 2nd 1.5x t.c", []string{"1.5e-3", ".5", "5.", "1e", "10BD", "2nd", "1.5x", "t", ".", "c"}},
 		{Hive, `'\t\001\376\0\u00e9\ud83d\ude00' "\"\d\%" 'a''b'`, []string{"\t\x01\xfe\x00é😀", `"d\%`, "a'b"}},
 		{Hive, "'a\r\nb' '\\u12", []string{"a\nb", "quotation"}},
@@ -22,7 +22,7 @@ func TestTokens(t *testing.T) {
 		{Pig, `'\\d\d\'\u0001' ` + "`tr '\\t' \\``", []string{"\\d\\d'\x01", "tr '\\t' `"}},
 	} {
 		var got []string
-		for c := NewCursor(Source{Text: tt.text}, tt.language); c.Token.Kind != End; {
+		for c := NewCursor(NewSource("", tt.text), tt.language); c.Token.Kind != End; {
 			got = append(got, c.Next().Text)
 		}
 		if !slices.Equal(got, tt.want) {
@@ -58,7 +58,7 @@ func TestComplete(t *testing.T) {
 }
 
 func TestErrorsPointIntoWhatWasTyped(t *testing.T) {
-	typed := Source{Name: "a.sql", Text: "one;\r\né\t$x + $y + z\r\n"}
+	typed := NewSource("a.sql", "one;\r\né\t$x + $y + z\r\n")
 	x, y := strings.Index(typed.Text, "$x"), strings.Index(typed.Text, "$y")
 	edited := typed.Edit(len("one;"), len(typed.Text), []Edit{{x, x + 2, "long\nvalue"}, {y, y + 2, ""}})
 	for text, column := range map[string]int{"é": 1, "long": 3, "value": 3, "+": 6, "z": 13} {

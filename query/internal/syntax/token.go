@@ -152,7 +152,7 @@ func (l Language) quotation(text string) (kind Kind, value string, length int) {
 			meaning, used := l.escape(rest)
 			out = append(out, meaning...)
 			i += used
-		case c != '\r' || !strings.HasPrefix(rest, "\n"):
+		default:
 			out = append(out, c)
 		}
 	}
@@ -179,8 +179,6 @@ func (l Language) escape(text string) (meaning string, used int) {
 	switch i := strings.IndexByte(letters, text[0]); {
 	case i >= 0:
 		return meanings[i : i+1], 1
-	case strings.HasPrefix(text, "\r\n"):
-		return "\n", 2
 	case l == Hive && (text[0] == '%' || text[0] == '_'), // for LIKE
 		l == Pig && !strings.Contains(`\'"`, text[:1]): // for a regular expression
 		return `\` + text[:1], 1
