@@ -25,6 +25,9 @@ type states[T any] struct{ of []T }
 
 func (s *states[T]) resize(groups int) int {
 	if had := len(s.of); groups > had {
+		if groups > cap(s.of) {
+			s.of = slices.Grow(s.of, groups) // doubling leaves less garbage than append would
+		}
 		s.of = append(s.of, make([]T, groups-had)...)
 	} else if groups < had {
 		s.of = slices.Delete(s.of, groups, had)

@@ -44,7 +44,7 @@ func makesBags(n *plan.Aggregate) bool {
 // foldGroups emits its groups whenever they fill its memory.
 func foldGroups(n *plan.Aggregate, batches evaluated, out *recordsOut) {
 	table, groups := newKeyTable(0), aggregate.NewGroups(n.Calls)
-	keys, limit := finder{table: table, adds: true}, min(out.Attempt().Memory, maxTableBytes)
+	keys, limit := finder{table: table, adds: true}, min(out.Attempt().Memory, maxTableBytes)/2 // its slices grow by doubling
 	var key, partial []byte
 	send := func(key []byte, group int) {
 		partial = groups.AppendPartial(partial[:0], group)

@@ -28,6 +28,8 @@ type keyTable struct {
 const (
 	hashed = 1 << 63 // marks a word that is not the key itself
 	none   = -1      // in place of a key's or a row's number
+
+	cachedBytes = 512 << 10 // a smaller table stays in a core's cache
 )
 
 func newKeyTable(room int) *keyTable {
@@ -58,6 +60,8 @@ func (t *keyTable) add(slot int, word uint64, key []byte) int32 {
 	t.words, t.encoded = append(t.words, word), append(t.encoded, key...)
 	t.ends, t.slots[slot] = append(t.ends, len(t.encoded)), int32(t.len())
 	if 2*t.len() > len(t.slots) {
+		// Left to append, these would grow by quarters, and so be copied five times over.
+		t.words, t.ends, t.encoded = slices.Grow(t.words, t.len()), slices.Grow(t.ends, t.len()), slices.Grow(t.encoded, len(t.encoded))
 		t.slots = make([]int32, 2*len(t.slots))
 		mask := len(t.slots) - 1
 		for number, word := range t.words {
@@ -77,6 +81,12 @@ type finder struct {
 	words   []uint64
 	numbers []int32
 	key     []byte
+
+	// The encodings of the batch's keys that do not fit in a word.
+	encoded []byte
+	ends    []int
+
+	touched uint64 // keeps the loads of warm from being optimized away
 }
 
 // find returns the number of each row's key, or none.
@@ -86,28 +96,57 @@ func (f *finder) find(keys *column.Batch) []int32 {
 		width := uint(63 / len(keys.Columns))
 		pack(f.words, v, uint(i)*width, width)
 	}
-	t := f.table
+	t, encoded, ends := f.table, f.encoded[:0], append(f.ends[:0], 0)
 	for row, word := range f.words {
+		if start := len(encoded); word >= hashed {
+			encoded = keys.Encode(encoded, row)
+			f.words[row], ends = maphash.Bytes(t.seed, encoded[start:])|hashed, append(ends, len(encoded))
+		}
+	}
+	if f.encoded, f.ends = encoded, ends; t.size() > cachedBytes && t.len() > 0 {
+		f.warm()
+	}
+	for row, word := range f.words {
+		var key []byte
 		if word >= hashed {
-			f.key = keys.Encode(f.key[:0], row)
-			word = maphash.Bytes(t.seed, f.key) | hashed
+			key, ends = encoded[ends[0]:ends[1]], ends[1:]
 		}
 		mask := len(t.slots) - 1
 		slot := t.home(word) & mask
 		number := t.slots[slot] - 1
-		for number != none && (t.words[number] != word || word >= hashed && !bytes.Equal(t.key(int(number)), f.key)) {
+		for number != none && (t.words[number] != word || word >= hashed && !bytes.Equal(t.key(int(number)), key)) {
 			slot = (slot + 1) & mask
 			number = t.slots[slot] - 1
 		}
 		if number == none && f.adds {
 			if word < hashed {
 				f.key = keys.Encode(f.key[:0], row)
+				key = f.key
 			}
-			number = t.add(slot, word, f.key)
+			number = t.add(slot, word, key)
 		}
 		f.numbers[row] = number
 	}
 	return f.numbers
+}
+
+// warm fetches what a batch's searches will look at first. These loops have no branch that
+// waits for memory, so their cache misses overlap.
+func (f *finder) warm() {
+	t, numbers, sum := f.table, f.numbers[:len(f.words)], uint64(0)
+	for row, word := range f.words {
+		numbers[row] = t.slots[t.home(word)&(len(t.slots)-1)]
+	}
+	for row, number := range numbers {
+		numbers[row] = number - 1 - (number-1)>>31 // an empty slot gives the first key
+		sum += t.words[numbers[row]]
+	}
+	if len(f.encoded) > 0 {
+		for _, number := range numbers {
+			sum += uint64(t.encoded[t.ends[number]])
+		}
+	}
+	f.touched = sum
 }
 
 // pack gives each value a code of width bits in its row's word, where zero is NULL,

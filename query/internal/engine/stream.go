@@ -35,7 +35,7 @@ func streamed(in rows, n *plan.Stream) rows {
 			text, lines = text[:0], 0
 		}
 		err := streaming.Pipe(out, n.Command, func(input io.Writer) error {
-			w := format.NewWriter(n.In, fields, input)
+			w := format.NewWriter(n.In, fields, input, out.Attempt().Memory)
 			for _, batch := range batches {
 				if err := w.Write(batch); err != nil {
 					return err

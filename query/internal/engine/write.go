@@ -132,7 +132,7 @@ func writeJob(in rows, q query) *mapreduce.Job {
 				}
 				name := column.Vector{Bytes: [][]byte{[]byte(out.Next())}}
 				out.Result = append(name.Encode(out.Result, 0, column.Order{}), partition...)
-				w, current = format.NewWriter(q.Format, stored, out), append(current[:0], partition...)
+				w, current = format.NewWriter(q.Format, stored, out, out.Attempt().Memory), append(current[:0], partition...)
 			}
 			if err := w.Write(b); err != nil {
 				return err

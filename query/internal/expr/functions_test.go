@@ -288,6 +288,7 @@ func TestTuplesAndBags(t *testing.T) {
 	checkTable(t, `
 		$tokenize(' a,"b" (c*d)') => {(a),(b),(c),(d)}
 		$tokenize('a b;c', ';') => {(a b),(c)}
+		$tokenize('é·à··b·', '·è') => {(é),(à),(b)}
 		$tokenize(NULL) => NULL
 		$size($tokenize('')) => 0
 		$size($tokenize('a b')) => 2

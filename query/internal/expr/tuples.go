@@ -1,8 +1,9 @@
 package expr
 
 import (
-	"bytes"
 	"fmt"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/sluice/sluice/query/internal/column"
 )
@@ -33,22 +34,47 @@ func (r *row) putEncoded(v *column.Vector, row int) {
 
 func bindTokenize(c *call) error {
 	token := &column.Vector{Type: text, Bytes: make([][]byte, 1)}
-	delimiters := ` ",()*`
+	delimiters := newCharacters(` ",()*`)
 	c.result = column.Type{Kind: column.Bag, Fields: []column.Field{{Name: "token", Type: text}}}
 	c.run = perRow(func(r *row) {
-		if len(r.args) > 1 && delimiters != string(r.text(1)) {
-			delimiters = string(r.text(1))
+		if len(r.args) > 1 && delimiters.all != string(r.text(1)) {
+			delimiters = newCharacters(string(r.text(1)))
 		}
-		for s := bytes.TrimLeft(r.text(0), delimiters); len(s) > 0; {
-			end := bytes.IndexAny(s, delimiters)
-			if end <= 0 {
-				end = len(s)
+		for s := r.text(0); len(s) > 0; {
+			at, size := delimiters.first(s)
+			if token.Bytes[0], s = s[:at], s[at+size:]; at > 0 {
+				r.putEncoded(token, 0)
 			}
-			token.Bytes[0], s = s[:end], bytes.TrimLeft(s[end:], delimiters)
-			r.putEncoded(token, 0)
 		}
 	})
 	return nil
+}
+
+// characters is a set that is prepared once, which [bytes.IndexAny] would do at each call.
+type characters struct {
+	all    string
+	starts [256]bool
+}
+
+func newCharacters(all string) *characters {
+	c := &characters{all: all}
+	for i := range all {
+		c.starts[all[i]] = true
+	}
+	return c
+}
+
+// first returns the place and the size of the first of the characters in s, or else its length.
+func (c *characters) first(s []byte) (at, size int) {
+	for at, b := range s {
+		if !c.starts[b] {
+			continue
+		}
+		if r, size := utf8.DecodeRune(s[at:]); b < utf8.RuneSelf || strings.ContainsRune(c.all, r) {
+			return at, size
+		}
+	}
+	return len(s), 0
 }
 
 func bindTuple(c *call) error {

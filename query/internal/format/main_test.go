@@ -81,7 +81,7 @@ func scannedWhole(t Table, splitSize int64) ([]string, map[string]int64, error) 
 
 func written(f Format, fields []column.Field, batches ...*column.Batch) (string, error) {
 	var file bytes.Buffer
-	w := NewWriter(f, fields, &file)
+	w := NewWriter(f, fields, &file, 16<<20)
 	for _, b := range batches {
 		if err := w.Write(b); err != nil {
 			return "", err

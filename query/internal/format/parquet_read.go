@@ -10,7 +10,6 @@ import (
 
 	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/query/internal/column"
-	"github.com/sluice/sluice/query/internal/expr"
 )
 
 // parquetStart is the magic number, and the start of the first page's header.
@@ -116,127 +115,40 @@ func (s *scanner) readGroups(file *parquet.File) (err error) {
 			r.close()
 			r.group = group
 		}
-		for ; left > 0 && s.part.Wanted(); left -= column.BatchRows {
-			rows = rows[:min(left, column.BatchRows)]
-			for i := range rows {
+		for left > 0 && s.part.Wanted() {
+			n, err := readBatch(needed, int(min(left, column.BatchRows)))
+			if err != nil {
+				return err
+			}
+			for i := range rows[:n] {
 				rows[i] = int32(i)
 			}
-			for _, r := range needed {
-				if err := r.read(len(rows)); err != nil {
-					return err
-				}
-			}
-			if err := s.scan(rows, load); err != nil {
+			if err := s.scan(rows[:n], load); err != nil {
 				return err
 			}
+			left -= int64(n)
 		}
 	}
 	return nil
 }
 
-// A columnReader reads a column of one row group after another.
-type columnReader struct {
-	source *parquet.Column // nil if the file lacks it
-	set    setter
-	cast   *expr.Program // to the table's type, if the file has another
-
-	group  parquet.RowGroup
-	pages  parquet.Pages
-	page   parquet.Page
-	values parquet.ValueReader
-	buffer []parquet.Value
-
-	stored column.Vector  // in the file's type
-	result *column.Vector // in the table's
-	valued []bool         // which rows are bad if the result is NULL
-}
-
-func newColumnReader(source *parquet.Column, field column.Field) (*columnReader, error) {
-	r := &columnReader{source: source, stored: column.Vector{Type: field.Type}, buffer: make([]parquet.Value, column.BatchRows)}
-	if r.result = &r.stored; source == nil {
-		return r, nil
-	}
-	if !source.Leaf() || source.Repeated() {
-		return nil, fmt.Errorf("%w: column %s is a list, a map or a struct, which are not supported; leave it out of the query", errMismatch, field.Name)
-	}
-	from, set := interpret(source.Type(), field.Type)
-	if set == nil {
-		return nil, fmt.Errorf("%w: column %s has the type %s, which is not supported; leave it out of the query", errMismatch, field.Name, source.Type())
-	}
-	if r.stored.Type, r.set = from, set; from.Equal(field.Type) {
-		return r, nil
-	}
-	isTime := func(t column.Type) bool { return t.Kind == column.Date || t.Kind == column.Timestamp }
-	cast, err := expr.Cast(expr.Ref(0, from), field.Type)
-	if to := field.Type; err != nil || from.Kind != column.String && to.Kind != column.String && (from.Numeric() != to.Numeric() || isTime(from) != isTime(to)) {
-		return nil, fmt.Errorf("%w: column %s is %s there and %s in the table; declare it as %[3]s", errMismatch, field.Name, from, to)
-	}
-	r.cast, err = expr.Compile(cast)
-	return r, err
-}
-
-func (r *columnReader) close() {
-	if r.pages != nil {
-		parquet.Release(r.page)
-		_ = r.pages.Close() // it was only read
-	}
-	r.pages, r.page, r.values = nil, nil, nil
-}
-
-// read decodes the next rows.
-func (r *columnReader) read(rows int) error {
-	r.stored.Resize(rows)
-	if r.valued = r.valued[:0]; r.source == nil {
-		for row := range rows {
-			r.stored.SetNull(row)
-			r.valued = append(r.valued, true)
+// readBatch moves the readers on by at most so many rows. It stops at the end of any
+// column's page, so that strings can be borrowed from there.
+func readBatch(readers []*columnReader, most int) (rows int, err error) {
+	rows = most
+	err = guard(func() error {
+		for _, r := range readers {
+			if err := r.turnPage(); err != nil {
+				return err
+			}
+			rows = min(rows, r.left)
+		}
+		for _, r := range readers {
+			if err := r.read(rows); err != nil {
+				return err
+			}
 		}
 		return nil
-	}
-	if err := guard(func() error { return r.decode(rows) }); err != nil || r.cast == nil {
-		return err
-	}
-	cast, err := r.cast.Eval(&column.Batch{Rows: rows, Columns: []*column.Vector{&r.stored}})
-	if err == nil {
-		r.result = cast[0]
-	}
-	return permanent(err)
-}
-
-func (r *columnReader) decode(rows int) (err error) {
-	if r.pages == nil {
-		r.pages = r.group.ColumnChunks()[r.source.Index()].Pages()
-	}
-	for len(r.valued) < rows {
-		if r.values == nil {
-			parquet.Release(r.page)
-			if r.page, err = r.pages.ReadPage(); err != nil {
-				return err
-			}
-			r.values = r.page.Values()
-		}
-		n, err := r.values.ReadValues(r.buffer[:rows-len(r.valued)])
-		if errors.Is(err, io.EOF) || err == nil && n == 0 {
-			r.values = nil
-		} else if err != nil {
-			return err
-		}
-		for i := range n {
-			value, row := &r.buffer[i], len(r.valued)
-			if r.valued = append(r.valued, !value.IsNull()); value.IsNull() || !r.set(&r.stored, row, value) {
-				r.stored.SetNull(row)
-			}
-		}
-	}
-	return nil
-}
-
-func (r *columnReader) load(v *column.Vector, rows []int32) (bad int) {
-	v.Gather(r.result, rows)
-	for i, null := range v.Nulls {
-		if null && r.valued[rows[i]] {
-			bad++
-		}
-	}
-	return bad
+	})
+	return rows, err
 }

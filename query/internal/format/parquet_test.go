@@ -68,7 +68,7 @@ func TestWrittenParquetReadsBackAtAnySplitSize(t *testing.T) {
 		slices.Reverse(fields)
 		var file strings.Builder
 		var want []string
-		w := NewWriter(parquets, fields, &file).(*parquetWriter)
+		w := NewWriter(parquets, fields, &file, 16<<20).(*parquetWriter)
 		for range rapid.IntRange(0, 30).Draw(t, "rows") {
 			row := drawRow(t, fields)
 			if want = append(want, columntest.Lines(row)...); rapid.IntRange(0, 5).Draw(t, "group") == 3 {

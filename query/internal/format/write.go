@@ -19,12 +19,13 @@ type Writer interface {
 }
 
 // NewWriter returns a writer that refuses any value which would not be read back as itself.
-// The exception is the empty string in delimited text whose NULL is empty too.
-func NewWriter(f Format, fields []column.Field, w io.Writer) Writer {
+// The exception is the empty string in delimited text whose NULL is empty too. It holds
+// back about as many bytes as memory says, at most.
+func NewWriter(f Format, fields []column.Field, w io.Writer, memory int) Writer {
 	if err := f.Check(); err != nil {
 		return refusal{permanent(err)}
 	} else if f.Kind == Parquet {
-		return newParquetWriter(fields, w)
+		return newParquetWriter(fields, w, memory)
 	}
 	t := &textWriter{dialect: f.dialect(), format: f, fields: fields, out: w}
 	if f.HeaderLines > 0 {
