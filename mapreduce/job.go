@@ -50,7 +50,7 @@ type Job struct {
 type File = client.Source
 
 // Permanent marks an error of a job's function as one that another attempt would
-// repeat, so that it fails the job at once.
+// repeat, so that it fails the job at once. Nil stays nil.
 func Permanent(err error) error { return dag.Permanent(err) }
 
 // Run runs the job where [Options.Cluster] says, and returns when its output is

@@ -93,7 +93,8 @@ func TestHandlerEndsAResult(t *testing.T) {
 		results := 0
 		err := session.Run(t.Context(), query.Script{Language: query.PigLatin, Text: loadSongs + "DUMP songs; DUMP songs;"}, query.Handler{
 			Rows: func(_ []query.Column, rows query.Rows) error {
-				for range rows {
+				for _, err := range rows {
+					check(t, err)
 					results++
 					break
 				}

@@ -86,7 +86,8 @@ var scalarForms = []form{
 
 var aggregateForms = []form{
 	{"i", "count(*)", "", ""}, {"i*", "count($1)", "", ""}, {"i*", "count(DISTINCT $1)", "", ""},
-	{"ii", "sum($1)", "sum($1)::BIGINT", ""}, {"ii", "sum(DISTINCT $1)", "sum(DISTINCT $1)::BIGINT", ""}, {"nn", "sum($1)", "", ""}, {"dd", "sum($1)", "", ""},
+	{"ii", "sum($1)", "sum($1)::BIGINT", ""}, {"ii", "sum(DISTINCT $1)", "sum(DISTINCT $1)::BIGINT", ""}, {"dd", "sum($1)", "", ""},
+	{"nn", "sum($1)", "sum($1)::DECIMAL(28,8)", ""}, // with all 38 digits, DuckDB would round what it meets in a UNION
 	{"**", "min($1)", "", ""}, {"**", "max($1)", "", ""},
 	{"qi", "avg($1)", "", ""}, {"qn", "avg($1)", "", ""}, {"qd", "avg(DISTINCT $1)", "", ""}, {"qd", "stddev($1)", "stddev_pop($1)", ""},
 }

@@ -15,8 +15,13 @@ type permanent struct{ error }
 func (p permanent) Unwrap() error { return p.error }
 
 // Permanent marks a task's error as one that another attempt would repeat, so
-// that it fails the job at once, in its own words.
-func Permanent(err error) error { return permanent{err} }
+// that it fails the job at once, in its own words. Nil stays nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanent{err}
+}
 
 // IsPermanent reports whether err is or wraps one from [Permanent].
 func IsPermanent(err error) bool { return errors.As(err, new(permanent)) }

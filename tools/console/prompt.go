@@ -42,12 +42,13 @@ func (p Prompt) Loop(ctx context.Context) error {
 	past := loadHistory(p.History)
 	for ctx.Err() == nil {
 		lines, err := p.read(keys, past)
-		if err == nil {
+		switch {
+		case err == nil:
 			past.record(lines)
 			err = keys.during(func(ctx context.Context) error { return p.Run(ctx, p.script(lines)) })
-		} else if errors.Is(err, io.EOF) {
-			break
-		} else if errors.Is(err, errInterrupted) {
+		case errors.Is(err, io.EOF):
+			return ctx.Err()
+		case errors.Is(err, errInterrupted):
 			continue
 		}
 		if err != nil {

@@ -218,7 +218,7 @@ func (r rig) expect(name string, anyOf ...string) string {
 // watched returns the same warehouse, whose catalog calls before ahead of each call to a
 // file system, and fails with its error.
 func (r rig) watched(before func(changes bool) error) rig {
-	r.Catalog = r.Through(func(real vfs.FileSystem) vfs.FileSystem { return watchedFS{real, before} })
+	r.Catalog = r.Through(func(actual vfs.FileSystem) vfs.FileSystem { return watchedFS{actual, before} })
 	return r
 }
 

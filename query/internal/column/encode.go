@@ -72,7 +72,8 @@ func flip(b []byte) {
 }
 
 func appendInt(dst []byte, high, low int64) []byte {
-	sign, n := high>>63, 0
+	var n int
+	sign := high >> 63
 	switch {
 	case high != sign:
 		n = 8 + byteLength(high^sign)

@@ -47,8 +47,8 @@ func TestOnACluster(t *testing.T) {
 	if err := r.try(t, &plan.Join{Left: counts, Right: table, LeftKeys: []*expr.Expr{k}, RightKeys: []*expr.Expr{k}, Broadcast: true}); !refusesBroadcast(err) {
 		t.Fatalf("a broadcast that is too large gave %v", err)
 	}
-	for info := range client.List(t.Context(), path.Dir(protocol.JobsDir(client.User()))) {
-		if info != nil && info.Name() != "jobs" {
+	for info, err := range client.List(t.Context(), path.Dir(protocol.JobsDir(client.User()))) {
+		if check(t, err); info.Name() != "jobs" {
 			t.Errorf("%s was left behind", info.Name())
 		}
 	}

@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/blockstore/vfs"
@@ -115,9 +117,11 @@ func (e *Engine) run(ctx context.Context, q query) (Outcome, [][]byte, error) {
 		summary.EmbeddedBecause = "it reads local files, or none"
 	}
 	outcome := Outcome{Summary: summary, Rows: summary.OutputRecords, BadFields: map[string]int64{}}
-	for counter, n := range summary.Counters {
+	for _, counter := range slices.Sorted(maps.Keys(summary.Counters)) {
 		if field, bad := strings.CutPrefix(counter, expr.BadFields); bad {
-			outcome.BadFields[field] = n
+			outcome.BadFields[field] = summary.Counters[counter]
+		} else if strings.HasPrefix(counter, format.Undivided) && err == nil {
+			e.Notef("%s: %d; all but their first field are NULL, so check that the files have this separator", counter, summary.Counters[counter])
 		}
 	}
 	return outcome, results, err

@@ -96,7 +96,7 @@ func (f *finder) find(keys *column.Batch) []int32 {
 		width := uint(63 / len(keys.Columns))
 		pack(f.words, v, uint(i)*width, width)
 	}
-	t, encoded, ends := f.table, f.encoded[:0], append(f.ends[:0], 0)
+	t, encoded, ends := f.table, f.encoded[:0], zeroed(f.ends, 1)
 	for row, word := range f.words {
 		if start := len(encoded); word >= hashed {
 			encoded = keys.Encode(encoded, row)

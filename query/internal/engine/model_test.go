@@ -113,7 +113,7 @@ func (m model) join(left relation, depth int) (r relation) {
 	from := pick(m, "columns", [3]int{0, 4, 5}, [3]int{3, 1, 2}, [3]int{0, 1, 2}, [3]int{3, 4, 5})
 	r.plan = selecting(n, expr.Ref(from[0], bigint), expr.Ref(from[1], text), expr.Ref(from[2], bigint))
 	add := func(a, b row) {
-		both := append(a[:], b[:]...)
+		both := slices.Concat(a[:], b[:])
 		r.rows = append(r.rows, row{both[from[0]], both[from[1]], both[from[2]]})
 	}
 	matched := make([]bool, len(right.rows))

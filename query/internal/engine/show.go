@@ -110,7 +110,7 @@ func showJob(in rows, q query) *mapreduce.Job {
 			binary.BigEndian.PutUint64(held[start:], uint64(len(held)-start-8))
 			if out.Records += int64(b.Rows); name == "" && len(held) > limit {
 				if q.Dir == "" {
-					return permanent(errNoPlace)
+					return mapreduce.Permanent(errNoPlace)
 				}
 				name = out.Next()
 			}

@@ -28,16 +28,11 @@ func emit(out *rowsOut, b *column.Batch) {
 	}
 }
 
-func permanent(err error) error {
-	if err == nil {
-		return nil
-	}
-	return mapreduce.Permanent(err)
-}
-
 // step calls fn for each task. What fn returns is an error in the data or the query, which a retry would repeat.
 func step[K, V, OutK, OutV any](in mapreduce.Dataset[K, V], fn func(iter.Seq2[K, V], *mapreduce.Emitter[OutK, OutV]) error) mapreduce.Dataset[OutK, OutV] {
-	return mapreduce.MapAll(in, func(all iter.Seq2[K, V], out *mapreduce.Emitter[OutK, OutV]) error { return permanent(fn(all, out)) })
+	return mapreduce.MapAll(in, func(all iter.Seq2[K, V], out *mapreduce.Emitter[OutK, OutV]) error {
+		return mapreduce.Permanent(fn(all, out))
+	})
 }
 
 // evaluated yields each batch with the values that some expressions have for its rows.
@@ -135,7 +130,10 @@ func valueBatches(n *plan.Values) iter.Seq2[*column.Batch, error] {
 
 func values(n *plan.Values) rows {
 	return mapreduce.Generate(1, 1, func(_, _ int64, out *rowsOut) error {
-		for b := range valueBatches(n) {
+		for b, err := range valueBatches(n) {
+			if err != nil {
+				return err
+			}
 			emit(out, b)
 		}
 		return nil

@@ -124,7 +124,7 @@ func writeJob(in rows, q query) *mapreduce.Job {
 		for partition, b := range batches {
 			if files == 0 || !bytes.Equal(partition, current) {
 				if files++; files > MaxPartitions {
-					return permanent(errPartitions)
+					return mapreduce.Permanent(errPartitions)
 				} else if files > 1 {
 					if err := w.Close(); err != nil {
 						return err

@@ -243,10 +243,5 @@ func hasText(s *set[string], key []byte) bool {
 	if s.many != nil {
 		return s.many[string(key)]
 	}
-	for _, known := range s.few {
-		if known == string(key) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.few, func(known string) bool { return known == string(key) })
 }

@@ -28,10 +28,10 @@ func compileLike(source string) (likePattern, error) {
 	p := likePattern{{nil}}
 	for i := 0; i < len(source); i++ {
 		last := &p[len(p)-1]
-		switch {
-		case source[i] == '%':
+		switch source[i] {
+		case '%':
 			p = append(p, stretch{nil})
-		case source[i] == '_':
+		case '_':
 			*last = append(*last, nil)
 		default:
 			if strings.HasPrefix(source[i:], `\%`) || strings.HasPrefix(source[i:], `\_`) {
@@ -102,7 +102,7 @@ func (r *row) putGroup(match []int, group int64) bool {
 }
 
 func extractGroup(r *row, re *regexp.Regexp) {
-	if match := re.FindSubmatchIndex(r.text(0)); match != nil && !r.putGroup(match, r.intOr(2, 1)) {
+	if match := re.FindSubmatchIndex(r.text(0)); match != nil && !r.putGroup(match, r.thirdOr(1)) {
 		r.setNull()
 	}
 }

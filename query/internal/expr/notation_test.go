@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,7 +44,7 @@ func (r *reader) expr(constant bool) (*Expr, error) {
 		if r.skip(","); name == "cast" && len(args) == 1 {
 			return Cast(args[0], r.typeAndEnd())
 		}
-		arg, err := r.expr(len(args) > 0 && strings.Contains(" round bround $field $bagproject ", " "+name+" "))
+		arg, err := r.expr(len(args) > 0 && slices.Contains([]string{"round", "bround", "$field", "$bagproject"}, name))
 		if err != nil {
 			return nil, err
 		}

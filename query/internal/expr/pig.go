@@ -15,7 +15,7 @@ func init() {
 	define(map[string]binder{
 		"$trim":       each("string -> string", func(r *row) { r.put(bytes.TrimFunc(r.text(0), func(c rune) bool { return c <= ' ' })) }),
 		"$substring":  each("string, int, int -> string", slice),
-		"$indexof":    each("string, string, int? -> int", func(r *row) { r.setInt(locate(r.text(1), r.text(0), max(r.intOr(2, 0), 0)+1) - 1) }),
+		"$indexof":    each("string, string, int? -> int", func(r *row) { r.setInt(locate(r.text(1), r.text(0), max(r.thirdOr(0), 0)+1) - 1) }),
 		"$startswith": stringTest(bytes.HasPrefix),
 		"$endswith":   stringTest(bytes.HasSuffix),
 		"$equalfold":  stringTest(bytes.EqualFold),
@@ -98,7 +98,7 @@ func bindGroups(c *call) error {
 
 // splitIntoLines is Java's String.split, with a line feed between the pieces.
 func splitIntoLines(r *row, re *regexp.Regexp) {
-	s, limit := string(r.text(0)), int(r.intOr(2, 0))
+	s, limit := string(r.text(0)), int(r.thirdOr(0))
 	if limit != 0 {
 		r.put([]byte(strings.Join(re.Split(s, min(limit, len(s)+1)), "\n")))
 	} else {

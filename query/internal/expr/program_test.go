@@ -93,7 +93,7 @@ func TestExactNumbersEqualRationals(t *testing.T) {
 				want, overflows := slices.Repeat([]string{"NULL"}, rows), false
 				for row := range rows {
 					switch x, y := rational(a, row), rational(b, row); {
-					case x == nil || op != OpCast && (y == nil || y.Sign() == 0 && strings.Contains("/ div %", op)):
+					case x == nil || op != OpCast && (y == nil || y.Sign() == 0 && slices.Contains([]string{"/", "div", "%"}, op)):
 					case exact == nil:
 						want[row] = literalText(truth(x.Cmp(y) <= 0))
 					default:

@@ -69,10 +69,10 @@ func (r *row) wide(arg int) decimal.Int { return wide(r.args[arg], r.i) }
 func (r *row) double(arg int) float64   { return r.args[arg].Doubles[r.i] }
 func (r *row) text(arg int) []byte      { return r.args[arg].Bytes[r.i] }
 
-// intOr returns an optional argument.
-func (r *row) intOr(arg int, absent int64) int64 {
-	if arg < len(r.args) {
-		return r.int(arg)
+// thirdOr returns the third argument, an integer that may be left out.
+func (r *row) thirdOr(absent int64) int64 {
+	if len(r.args) > 2 {
+		return r.int(2)
 	}
 	return absent
 }

@@ -24,7 +24,7 @@ func init() {
 		"substring_index":  each("string, string, int -> string", substringIndex),
 		"split_part":       each("string, string, int -> string", splitPart),
 		"instr":            each("string, string -> int", func(r *row) { r.setInt(locate(r.text(1), r.text(0), 1)) }),
-		"locate":           each("string, string, int? -> int", func(r *row) { r.setInt(locate(r.text(0), r.text(1), r.intOr(2, 1))) }),
+		"locate":           each("string, string, int? -> int", func(r *row) { r.setInt(locate(r.text(0), r.text(1), r.thirdOr(1))) }),
 		"find_in_set":      each("string, string -> int", findInSet),
 		"replace":          each("string, string, string -> string", replace),
 		"translate":        each("string, string, string -> string", translate),
@@ -89,7 +89,7 @@ func substring(r *row) {
 		}
 	}
 	_, s = cut(s, start-1)
-	s, _ = cut(s, r.intOr(2, math.MaxInt64))
+	s, _ = cut(s, r.thirdOr(math.MaxInt64))
 	r.put(s)
 }
 

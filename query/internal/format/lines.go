@@ -21,6 +21,7 @@ type lines struct {
 	data          []byte
 	marks, firsts []uint32
 	rows          []int32 // the lines that are not blank
+	undivided     int     // how many of those have one field
 
 	rewritten []byte // empty if the text needed no rewriting
 	texts     [][]byte
@@ -42,10 +43,12 @@ func (l *lines) divide() (used int, err error) {
 		l.index()
 		l.data, used = l.text, len(l.text)
 	}
-	l.rows = l.rows[:0]
+	l.rows, l.undivided = l.rows[:0], 0
 	for line, end := range l.firsts[1:] {
-		if first := l.firsts[line]; end-first > 1 || l.format.BlankRows || !l.blank(l.marks[first]+1, l.marks[end]) {
+		if first := l.firsts[line]; end-first > 1 {
 			l.rows = append(l.rows, int32(line))
+		} else if l.format.BlankRows || !l.blank(l.marks[first]+1, l.marks[end]) {
+			l.rows, l.undivided = append(l.rows, int32(line)), l.undivided+1
 		}
 	}
 	return used, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/query/internal/column"
 )
 
@@ -14,7 +15,7 @@ import (
 const maxGroupBytes, groupRows = 16 << 20, 1 << 20
 
 type parquetWriter struct {
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	getters []getter
 	values  []parquet.Value
 	room    []byte
@@ -36,7 +37,7 @@ func newParquetWriter(fields []column.Field, out io.Writer, memory int) Writer {
 	w, root := &parquetWriter{groupBytes: int64(min(max(memory, 1<<20), maxGroupBytes))}, orderedGroup{Group: parquet.Group{}}
 	for _, field := range fields {
 		if root.Group[field.Name] != nil {
-			return refusal{permanent(fmt.Errorf("two columns are called %s, and Parquet finds them by name; rename one", field.Name))}
+			return refusal{mapreduce.Permanent(fmt.Errorf("two columns are called %s, and Parquet finds them by name; rename one", field.Name))}
 		}
 		node, get := represent(field.Type)
 		root.Group[field.Name] = parquet.Optional(node)
@@ -44,7 +45,7 @@ func newParquetWriter(fields []column.Field, out io.Writer, memory int) Writer {
 		w.getters = append(w.getters, get)
 	}
 	// Pages of the first version, with Snappy, are what every reader knows.
-	w.file = parquet.NewWriter(out, parquet.NewSchema("table", root),
+	w.file = parquet.NewGenericWriter[any](out, parquet.NewSchema("table", root),
 		parquet.DataPageVersion(1), parquet.Compression(&parquet.Snappy), parquet.DictionaryMaxBytes(w.groupBytes/16))
 	return w
 }

@@ -144,7 +144,7 @@ func (s *scanner) scan(rows []int32, load loader) error {
 		}
 		passed, err := step.filter.Select(s.all)
 		if err != nil || len(passed) == 0 {
-			return permanent(err)
+			return mapreduce.Permanent(err)
 		} else if len(passed) == len(rows) {
 			continue
 		}
@@ -160,11 +160,4 @@ func (s *scanner) scan(rows []int32, load loader) error {
 	s.result.Rows = len(rows)
 	s.out.Emit(mapreduce.None{}, &s.result)
 	return nil
-}
-
-func permanent(err error) error {
-	if err == nil {
-		return nil
-	}
-	return mapreduce.Permanent(err)
 }

@@ -18,6 +18,9 @@ const (
 	maxQuoted = 16 << 20
 )
 
+// Undivided starts the name of the counter of rows that have one field where a table has several.
+const Undivided = "rows without the separator "
+
 // A textReader reads delimited text and CSV.
 type textReader struct {
 	*scanner
@@ -54,6 +57,9 @@ func (r *textReader) flush() error {
 	used, err := r.lines.divide()
 	if err != nil {
 		return r.refuse(err)
+	}
+	if r.lines.undivided > 0 && len(r.table.stored()) > 1 {
+		r.out.Count(fmt.Sprintf("%s%q in %s", Undivided, r.table.Format.Separator, r.table.Name), int64(r.lines.undivided))
 	}
 	for rows := range slices.Chunk(r.lines.rows, column.BatchRows) {
 		if !r.part.Wanted() {

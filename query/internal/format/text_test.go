@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -48,7 +49,9 @@ func TestWhatTextMeans(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			table := tableOf(tt.format, fieldsOf(texts, integers), save(t.TempDir(), "file", tt.text))
 			for _, split := range []int64{0, 3} {
-				if rows, bad, err := scannedWhole(table, split); differs(rows, err, tt.want) != "" || len(bad) > 0 {
+				rows, bad, err := scannedWhole(table, split)
+				maps.DeleteFunc(bad, func(counter string, _ int64) bool { return strings.HasPrefix(counter, Undivided) })
+				if differs(rows, err, tt.want) != "" || len(bad) > 0 {
 					t.Fatalf("in splits of %d: %s; bad fields: %v", split, differs(rows, err, tt.want), bad)
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/sluice/sluice/mapreduce"
 	"github.com/sluice/sluice/query/internal/column"
 )
 
@@ -23,7 +24,7 @@ type Writer interface {
 // back about as many bytes as memory says, at most.
 func NewWriter(f Format, fields []column.Field, w io.Writer, memory int) Writer {
 	if err := f.Check(); err != nil {
-		return refusal{permanent(err)}
+		return refusal{mapreduce.Permanent(err)}
 	} else if f.Kind == Parquet {
 		return newParquetWriter(fields, w, memory)
 	}
@@ -73,7 +74,7 @@ func (w *textWriter) appendHeader() {
 func (w *textWriter) Write(b *column.Batch) error {
 	for row := range b.Rows {
 		if err := w.appendRow(b, row); err != nil {
-			return permanent(err)
+			return mapreduce.Permanent(err)
 		}
 		if len(w.text) >= 64<<10 {
 			if err := w.Close(); err != nil {
@@ -87,7 +88,7 @@ func (w *textWriter) Write(b *column.Batch) error {
 // Close only flushes, since nothing marks the end of a text.
 func (w *textWriter) Close() (err error) {
 	if w.written += int64(len(w.text)); w.multiline && w.written > MaxWholeCSV && !w.format.Multiline {
-		return permanent(fmt.Errorf("a field holds a line end in a CSV file of over %d MiB; "+askMultiline, MaxWholeCSV>>20))
+		return mapreduce.Permanent(fmt.Errorf("a field holds a line end in a CSV file of over %d MiB; "+askMultiline, MaxWholeCSV>>20))
 	}
 	if len(w.text) > 0 {
 		_, err = w.out.Write(w.text)

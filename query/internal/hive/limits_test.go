@@ -116,7 +116,7 @@ func FuzzBind(f *testing.F) {
 			}
 		}
 		if at, ok := errors.AsType[*syntax.Error](err); ok {
-			if at.Line > strings.Count(script, "\n")+1 || !strings.Contains(script, at.Text) || strings.Contains(at.Error(), "a bug in sluice") {
+			if at.Line > strings.Count(syntax.NewSource("", script).Text, "\n")+1 || !strings.Contains(script, at.Text) || strings.Contains(at.Error(), "a bug in sluice") {
 				t.Fatal(err)
 			}
 		}

@@ -137,7 +137,7 @@ func project(input plan.Node, exprs []*expr.Expr, names []string) plan.Node {
 // merged makes one projection of two if either only chooses columns.
 func merged(input plan.Node, exprs []*expr.Expr, names []string) *plan.Project {
 	computes := func(e *expr.Expr) bool { return len(e.Args) > 0 }
-	if inner, ok := input.(*plan.Project); ok && !(slices.ContainsFunc(exprs, computes) && slices.ContainsFunc(inner.Exprs, computes)) {
+	if inner, ok := input.(*plan.Project); ok && (!slices.ContainsFunc(exprs, computes) || !slices.ContainsFunc(inner.Exprs, computes)) {
 		input, exprs = inner.Input, mapped(exprs, func(e *expr.Expr) *expr.Expr { return substitute(e, inner.Exprs) })
 	}
 	return &plan.Project{Input: input, Exprs: exprs, Names: names}

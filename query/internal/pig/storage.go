@@ -101,11 +101,12 @@ func (s *script) using(header string) format.Format {
 		s.failf("%s is not supported; there are PigStorage, TextLoader, CSVExcelStorage, ParquetLoader and ParquetStorer", d.function)
 	}
 	for _, option := range options {
-		if f.Kind == format.CSV && option == header {
+		switch {
+		case f.Kind == format.CSV && option == header:
 			f.HeaderLines = 1
-		} else if f.Kind == format.CSV && option == "YES_MULTILINE" {
+		case f.Kind == format.CSV && option == "YES_MULTILINE":
 			f.Multiline = true
-		} else if !slices.Contains(usualOptions, option) {
+		case !slices.Contains(usualOptions, option):
 			s.failf("the option %q of %s is not supported", option, d.function)
 		}
 	}

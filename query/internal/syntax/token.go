@@ -180,7 +180,7 @@ func (l Language) escape(text string) (meaning string, used int) {
 	case i >= 0:
 		return meanings[i : i+1], 1
 	case l == Hive && (text[0] == '%' || text[0] == '_'), // for LIKE
-		l == Pig && !strings.Contains(`\'"`, text[:1]): // for a regular expression
+		l == Pig && !strings.ContainsAny(text[:1], `\'"`): // for a regular expression
 		return `\` + text[:1], 1
 	}
 	return text[:1], 1
