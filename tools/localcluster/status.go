@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/blockstore/admin"
 	"github.com/sluice/sluice/blockstore/control"
 	"github.com/sluice/sluice/scheduler/protocol"
 	"github.com/sluice/sluice/tools/daemon"
@@ -59,10 +60,8 @@ func (c *Cluster) inquire(ctx context.Context, l layout) (*control.ClusterStatus
 func (c *Cluster) describe(l layout, report *control.ClusterStatus, offers *protocol.Cluster) (s *Status, err error) {
 	s = &Status{
 		URI: l.uri(), Dir: c.dir, WebURL: l.link(report), Up: report != nil, SafeMode: report.GetSafeMode(),
-		Files: report.GetFiles(), Directories: report.GetDirectories(), Blocks: report.GetBlocks(),
 		DeletionsHeld: report.GetHold(), UnknownBlocks: report.GetUnknownBlocks(), UnknownBytes: report.GetUnknownBytes(),
-		UnderReplicated: report.GetUnderReplicated(), Corrupt: report.GetCorrupt(), Missing: report.GetMissing(), CopiesInFlight: report.GetCopiesInFlight(),
-		Queues: describeQueues(offers),
+		Counts: admin.CountsOf(report), Queues: describeQueues(offers),
 	}
 	if s.NameNodes, err = describeNameNodes(l, report); err == nil {
 		s.DataNodes, err = describeDataNodes(l, report, offers)

@@ -2,6 +2,8 @@ package localcluster
 
 import (
 	"time"
+
+	"github.com/sluice/sluice/blockstore/admin"
 )
 
 // Status describes the cluster. The counts are zero unless it is Up.
@@ -25,16 +27,7 @@ type Status struct {
 	UnknownBlocks int64  `json:"unknown_blocks"`
 	UnknownBytes  int64  `json:"unknown_bytes"`
 
-	Files       int64 `json:"files"`
-	Directories int64 `json:"directories"`
-	Blocks      int64 `json:"blocks"`
-
-	// These count blocks with too few good replicas on live nodes, with only damaged
-	// ones, and with none.
-	UnderReplicated int64 `json:"under_replicated"`
-	Corrupt         int64 `json:"corrupt"`
-	Missing         int64 `json:"missing"`
-	CopiesInFlight  int64 `json:"copies_in_flight"`
+	admin.Counts
 
 	NameNodes []NameNodeStatus `json:"namenodes"`
 	DataNodes []DataNodeStatus `json:"datanodes"`

@@ -29,13 +29,7 @@ type overview struct {
 	Disks        int `json:"disks"`
 	WorkingDisks int `json:"working_disks"`
 
-	Files           int64 `json:"files"`
-	Directories     int64 `json:"directories"`
-	Blocks          int64 `json:"blocks"`
-	UnderReplicated int64 `json:"under_replicated"`
-	Corrupt         int64 `json:"corrupt"`
-	Missing         int64 `json:"missing"`
-	CopiesInFlight  int64 `json:"copies_in_flight"`
+	admin.Counts
 
 	// ProbedNodes have eBPF. SourceReason says why one of the others has not.
 	Source       string `json:"source"`
@@ -74,9 +68,7 @@ func loadOverview(v visit) (*overview, error) {
 func newOverview(status *control.ClusterStatus, view *monitor.View) *overview {
 	o := &overview{
 		Cluster: status.ClusterId, Bottleneck: view.Bottleneck, Source: view.Source, Nodes: len(status.Nodes),
-		Files: status.Files, Directories: status.Directories, Blocks: status.Blocks,
-		UnderReplicated: status.UnderReplicated, Corrupt: status.Corrupt, Missing: status.Missing, CopiesInFlight: status.CopiesInFlight,
-		HotFiles: firstFew(view.Files, overviewRows), BusiestJobs: firstFew(view.Jobs, overviewRows),
+		Counts: admin.CountsOf(status), HotFiles: firstFew(view.Files, overviewRows), BusiestJobs: firstFew(view.Jobs, overviewRows),
 	}
 	for _, m := range status.Members {
 		o.NameNodes = append(o.NameNodes, nameNode{m.Id, m.Clients, m.Leader, m.Voter, m.Reachable})
