@@ -50,6 +50,7 @@ race: ## run the libraries' tests under the race detector, which needs a C compi
 
 soak: fuzz ## fuzz, run the property tests with 1,000 new cases each, and keep killing a busy cluster
 	RAPID_SEED=0 RAPID_CHECKS=1000 $(GO) test -count=1 -timeout=2h ./...
+	$(GO) test -count=1 ./query/internal/catalog -thorough
 	$(GO) test -count=1 -run='TestSoak$$' ./tools/sluice -soak=5m
 	$(GO) test -count=1 -run=TestSoakJobs ./tools/sluice -soak=2m
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -170,6 +171,37 @@ func TestAStatementThatStallsLosesNothing(t *testing.T) {
 		r.expect("t", want)
 		r.expectTidy()
 	})
+}
+
+func TestAnyCreateOrDropSweepsUpAfterAKilledCreate(t *testing.T) {
+	for _, location := range []string{"", "data"} {
+		r := local(t)
+		table := words("t")
+		if location != "" {
+			table = r.located(table, location)
+		}
+		// A copy that is made in mid-statement is what kill -9 leaves: the files, and no locks.
+		after := local(t)
+		must(t, r.Create(r.ctx, table, nil, func(dir string) ([]catalog.File, error) {
+			files, err := r.producing("x")(dir)
+			must(t, os.CopyFS(after.dir.Name, os.DirFS(r.dir.Name)))
+			r.create(words("other")) // which must spare a live one
+			return files, err
+		}))
+		r.expect("t", "x")
+
+		must(t, errors.Join(r.dir.FS.RemoveAll(r.ctx, r.dir.Name), r.dir.FS.Rename(r.ctx, after.dir.Name, r.dir.Name, false)))
+		if left := strings.Join(r.tree("."), " "); !strings.Contains(left, "part-0") {
+			t.Fatalf("the killed statement left %q, want its rows", left)
+		}
+		if location == "" {
+			fails(t, r.Drop(r.ctx, "absent"), catalog.ErrNoTable.Error())
+			r.expectTree(".", "warehouse/")
+		} else {
+			r.create(words("other"))
+			r.expectTree("data", "")
+		}
+	}
 }
 
 func TestALateStepSparesAFileThatWasPutBack(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -201,37 +200,6 @@ func TestPartitions(t *testing.T) {
 		r.put("logs/month=may/f")
 		_, err := r.query("months")
 		fails(t, err, "month=may is not named for a value of the type int")
-	})
-}
-
-func TestLoadData(t *testing.T) {
-	onBoth(t, func(t *testing.T, fresh func(*testing.T) rig) {
-		r, here := fresh(t), local(t)
-		into := catalog.Target{Table: r.create(words("t"))}
-		load := func(source string, isLocal bool) error {
-			_, err := r.LoadData(r.ctx, into, source, isLocal)
-			return err
-		}
-		here.put("in/a", "in/b.gz", "in/_SUCCESS")
-		must(t, errors.Join(load(here.at("in"), true), load(here.at("in/a"), true)))
-		r.expect("t", "a a b.gz")
-		here.expectTree("in", "in/_SUCCESS in/a in/b.gz")
-		files := r.tree("warehouse/t")
-		if len(files) != 3 || filepath.Ext(files[1]) != ".gz" {
-			t.Fatalf("the table's files are %q", files)
-		}
-
-		into.Overwrite = true
-		r.put("in/c1", "in/c2", "in/d/e")
-		must(t, r.write(r.at("in/parquet"), "PAR1\x15"))
-		fails(t, load(r.at(files[0]), false), "already a file of table t")
-		fails(t, load(r.at("in"), false), "is not a plain file")
-		fails(t, load(r.at("in/parquet"), false), "not in the format")
-		fails(t, load(r.at("absent"), false), "there is no file")
-		r.expect("t", "a a b.gz")
-		must(t, load(r.at("in/c*"), false))
-		r.expect("t", "c1 c2")
-		r.expectTree("in", "in/d/e in/parquet")
 	})
 }
 

@@ -23,6 +23,7 @@ const (
 type draft struct {
 	entry
 	writer   *staging.Locked // nil if no file is to move
+	home     *staging.Locked // in the warehouse, for a table that does not exist yet
 	rows     vfs.Path
 	prepared map[vfs.Path]bool // directories that files can be moved in and out of
 	made     []vfs.Path        // those of new partitions, and their new parents
@@ -58,6 +59,10 @@ func (d *draft) stage(ctx context.Context, v version) (err error) {
 
 // close removes a draft's directories, but not rows that the table may need.
 func (d *draft) close(ctx context.Context) {
+	if home := d.home; home != nil {
+		d.home = nil
+		defer home.Close() //nolint:errcheck // the next CREATE or DROP sweeps up what is left
+	}
 	if d.writer == nil {
 		return
 	}
@@ -147,19 +152,14 @@ func (d *draft) advance(ctx context.Context, present, v version) error {
 
 // found commits a table's first version, if there is still none.
 func (d *draft) found(ctx context.Context, absent, v version) error {
-	// Nothing has a version to say that it has come and gone. So where its rows could be
-	// swept, the new entry waits in the draft's lock, which is swept before them.
+	// Nothing has a version to say that it has come and gone. So the new entry
+	// waits in a lock that is swept before its rows are.
 	home := d.writer
 	if home == nil || v.Table.Location != "" {
-		err := d.files.makeDir(ctx, d.warehouse)
-		if err == nil {
-			staging.Sweep(ctx, d.warehouse, writerPrefix)
-			home, err = staging.MakeLocked(ctx, d.warehouse, writerPrefix)
+		if err := d.lockHome(ctx); err != nil {
+			return err
 		}
-		if err != nil {
-			return d.cannotCreate(err)
-		}
-		defer home.Close() //nolint:errcheck // the next CREATE sweeps up what is left
+		home = d.home
 	}
 	dir := home.Path.Join(v.id)
 	head := dir.Join(v.id + pending)
@@ -176,6 +176,19 @@ func (d *draft) found(ctx context.Context, absent, v version) error {
 		return d.unless(ctx, absent, fmt.Errorf("create table %s: %s is in the way; remove it, or choose another name", d.name, d.dir()))
 	}
 	return d.swap(ctx, dir, d.dir())
+}
+
+func (d *draft) lockHome(ctx context.Context) (err error) {
+	if d.home != nil {
+		return nil
+	}
+	if err = d.files.makeDir(ctx, d.warehouse); err == nil {
+		d.home, err = staging.MakeLocked(ctx, d.warehouse, writerPrefix)
+	}
+	if err != nil {
+		return d.cannotCreate(err)
+	}
+	return nil
 }
 
 func (e entry) cannotCreate(err error) error {

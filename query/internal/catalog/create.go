@@ -27,6 +27,7 @@ func (c *Catalog) Create(ctx context.Context, t Table, source *Reading, produce 
 		return fmt.Errorf("create table %s: %w", e.name, err)
 	}
 
+	e.sweepCreates(ctx)
 	d := &draft{entry: e}
 	defer func() {
 		if d.close(ctx); !d.kept && t.Location == "" && produce != nil {
@@ -54,10 +55,14 @@ func (c *Catalog) Create(ctx context.Context, t Table, source *Reading, produce 
 	}
 	if produce != nil {
 		// What would be refused in the end is refused before the work.
-		present, err := e.settle(ctx)
-		if err == nil {
+		err := e.retry(ctx, func() error {
+			present, err := e.settle(ctx)
+			if err != nil {
+				return err
+			}
 			_, err = next(present)
-		}
+			return e.unless(ctx, present, err)
+		})
 		if err == nil {
 			files, err = d.produce(ctx, v, nil, source, produce)
 		}

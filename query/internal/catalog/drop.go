@@ -16,6 +16,7 @@ func (c *Catalog) Drop(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	e.sweepCreates(ctx)
 	d := &draft{entry: e}
 	defer d.close(ctx)
 	return d.commit(ctx, func(present version) (v version, err error) {

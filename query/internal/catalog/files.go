@@ -37,6 +37,12 @@ func (f files) lstat(ctx context.Context, p vfs.Path) (vfs.Info, error) {
 	return f(p).Lstat(ctx, p.Name)
 }
 
+// has reports whether a file is still the one that was stamped.
+func (f files) has(ctx context.Context, p vfs.Path, s stamp) bool {
+	info, err := f.lstat(ctx, p)
+	return err == nil && stampOf(info) == s
+}
+
 // isDir reports whether an entry of dir is a directory, or a link to one.
 func (f files) isDir(ctx context.Context, dir vfs.Path, info vfs.Info) bool {
 	if info.Mode&fs.ModeSymlink != 0 {

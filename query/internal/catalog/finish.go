@@ -85,6 +85,7 @@ func (e entry) apply(ctx context.Context, c change) error {
 	if err := syncDirs(dirs...); err != nil {
 		return err
 	}
+	e.removeOriginals(ctx, c.Originals, rows)
 	if err := e.files(rows).RemoveAll(ctx, rows.Name); err != nil {
 		return err
 	}
@@ -116,11 +117,30 @@ func (e entry) moveIn(ctx context.Context, from, to vfs.Path) error {
 // moveOut renames rather than removes: once the change is over, there is nowhere to rename to.
 func (e entry) moveOut(ctx context.Context, from vfs.Path, r removal, to vfs.Path) error {
 	info, err := e.files.lstat(ctx, from)
-	if err == nil && !info.IsDir() && info.Size == r.Size && info.ModTime.UnixNano() == r.Modified {
+	if err == nil && !info.IsDir() && stampOf(info) == r.stamp {
 		err = e.files.rename(ctx, from, to)
 	}
 	if missing(err) || taken(err) {
 		return nil
 	}
 	return err
+}
+
+// removeOriginals leaves a file that cannot be removed, which must not keep a table from being read.
+func (e entry) removeOriginals(ctx context.Context, originals []removal, rows vfs.Path) {
+	var dirs []vfs.Path
+	for i, r := range originals {
+		from, err := e.path(ctx, r.Path)
+		if err != nil {
+			continue
+		}
+		if from.FS != rows.FS || e.moveOut(ctx, from, r, rows.Join(fmt.Sprint("original-", i))) != nil {
+			// Like a rename into rows, this is not done once the change is over.
+			if _, err := e.files.lstat(ctx, rows); err == nil && e.files.has(ctx, from, r.stamp) {
+				_ = e.files(from).Remove(ctx, from.Name)
+			}
+		}
+		dirs = append(dirs, from.Dir())
+	}
+	_ = syncDirs(dirs...)
 }

@@ -36,6 +36,11 @@ type Target struct {
 // may be nil. Insert verifies it, and returns [ErrChanged] rather than overwrite a table
 // with rows that were made from an earlier version of itself.
 func (c *Catalog) Insert(ctx context.Context, into Target, source *Reading, produce Producer) error {
+	return c.insert(ctx, into, source, nil, produce)
+}
+
+// insert also removes originals, which the new files are copies of.
+func (c *Catalog) insert(ctx context.Context, into Target, source *Reading, originals []vfs.Match, produce Producer) error {
 	e, first, err := c.open(ctx, into.Table.Name)
 	if err != nil {
 		return err
@@ -50,6 +55,9 @@ func (c *Catalog) Insert(ctx context.Context, into Target, source *Reading, prod
 				return v, e.is(ErrChanged)
 			}
 			v.Change.Remove, err = d.removals(ctx, v, into.Static, files)
+		}
+		if err == nil {
+			v.Change.Originals, err = e.claim(ctx, originals)
 		}
 		if err == nil {
 			v.Change.Add, err = d.additions(ctx, v, files)
@@ -84,6 +92,11 @@ type newFile struct{ from, partition, name string }
 func (d *draft) produce(ctx context.Context, v version, static []column.Value, source *Reading, produce Producer) (files []newFile, err error) {
 	if err := d.stage(ctx, v); err != nil {
 		return nil, err
+	}
+	if v.id == "" {
+		if err := d.leaveNote(ctx, v); err != nil {
+			return nil, err
+		}
 	}
 	const subdir = "new"
 	made, err := produce(d.text(ctx, d.rows.Join(subdir)))
@@ -195,5 +208,5 @@ func (d *draft) removals(ctx context.Context, v version, static []column.Value, 
 }
 
 func (e entry) removal(file vfs.Match) removal {
-	return removal{e.place(file.Path), file.Info.Size, file.Info.ModTime.UnixNano()}
+	return removal{e.place(file.Path), stampOf(file.Info)}
 }

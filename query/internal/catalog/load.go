@@ -12,7 +12,7 @@ import (
 
 // LoadData adds a file, a directory's files or those that match a pattern to a table,
 // and returns how many. Local files are copied. Others are moved, as in Hive: the
-// originals are removed once their copies have been committed.
+// change that commits the copies also removes the originals.
 func (c *Catalog) LoadData(ctx context.Context, into Target, source string, local bool) (int, error) {
 	resolve := c.resolver.Reach
 	if local {
@@ -32,33 +32,51 @@ func (c *Catalog) LoadData(ctx context.Context, into Target, source string, loca
 	if err != nil {
 		return 0, err
 	}
-	err = c.Insert(ctx, into, nil, func(text string) (files []File, err error) {
+	var originals []vfs.Match
+	if !local {
+		originals = sources
+	}
+	err = c.insert(ctx, into, nil, originals, func(text string) (files []File, err error) {
 		dir, err := c.resolve(ctx, text)
 		if err == nil {
 			err = c.files(dir).Mkdir(ctx, dir.Name)
 		}
 		for i := 0; i < len(sources) && err == nil; i++ {
-			files = append(files, File{Name: fmt.Sprint(i) + escape(path.Ext(sources[i].Name), special)})
-			err = c.copyIn(ctx, into.Table, sources[i], dir.Join(files[i].Name))
-		}
-		for i := 0; i < len(sources) && err == nil && !local; i++ {
-			if _, err = c.files.lstat(ctx, sources[i]); missing(err) {
-				err = fmt.Errorf("load %s: another program has moved it meanwhile, so nothing was loaded", sources[i])
-			}
+			files = append(files, File{Name: fmt.Sprint(i) + escape(path.Ext(sources[i].Path.Name), special)})
+			err = c.copyIn(ctx, into.Table, sources[i].Path, dir.Join(files[i].Name))
 		}
 		return files, err
 	})
-	for i := 0; i < len(sources) && err == nil && !local; i++ {
-		if err = c.files(sources[i]).Remove(context.WithoutCancel(ctx), sources[i].Name); missing(err) {
-			err = fmt.Errorf("the files are in table %s, but another program took %s meanwhile; if that was a LOAD DATA, it has the same rows", into.Table.Name, sources[i])
-		} else if err != nil {
-			err = fmt.Errorf("the files are in table %s, but the originals remain: %w; remove them yourself, and do not load them again", into.Table.Name, err)
+	for i := 0; i < len(originals) && err == nil; i++ {
+		if c.files.has(ctx, originals[i].Path, stampOf(originals[i].Info)) {
+			err = fmt.Errorf("the files are in table %s, but the original %s could not be removed; check its permissions, and do not load it again", into.Table.Name, originals[i].Path)
 		}
 	}
 	return len(sources), err
 }
 
-func (c *Catalog) sources(ctx context.Context, pattern vfs.Path) (files []vfs.Path, err error) {
+// claim lists the originals for a change to remove, if they still hold just what was copied.
+func (e entry) claim(ctx context.Context, originals []vfs.Match) (claimed []removal, err error) {
+	for _, file := range originals {
+		closed := true
+		info, err := e.files.lstat(ctx, file.Path)
+		if cluster, ok := file.Path.FS.(vfs.Cluster); ok && err == nil {
+			closed, err = cluster.Client.IsClosed(ctx, file.Path.Name)
+		}
+		switch {
+		case missing(err):
+			return nil, fmt.Errorf("load %s: another statement or program has moved it meanwhile, so nothing was loaded", file.Path)
+		case err != nil:
+			return nil, fmt.Errorf("load %s: %w", file.Path, err)
+		case !closed || stampOf(info) != stampOf(file.Info):
+			return nil, fmt.Errorf("load %s: it is being written, so nothing was loaded; try again once it is complete", file.Path)
+		}
+		claimed = append(claimed, e.removal(file))
+	}
+	return claimed, nil
+}
+
+func (c *Catalog) sources(ctx context.Context, pattern vfs.Path) (files []vfs.Match, err error) {
 	info, err := c.files.lstat(ctx, pattern)
 	matches := []vfs.Match{{Path: pattern, Info: info}}
 	if missing(err) {
@@ -77,7 +95,7 @@ func (c *Catalog) sources(ctx context.Context, pattern vfs.Path) (files []vfs.Pa
 				return nil, fmt.Errorf("load %s: %s is not a plain file; name only the files to load", pattern, file)
 			}
 			file.Name = file.FS.Abs(file.Name)
-			files = append(files, file)
+			files = append(files, vfs.Match{Path: file, Info: info})
 		}
 	}
 	if err != nil {
@@ -89,7 +107,7 @@ func (c *Catalog) sources(ctx context.Context, pattern vfs.Path) (files []vfs.Pa
 }
 
 // checkOutside refuses to move a table's files into itself, which could not be atomic.
-func (c *Catalog) checkOutside(ctx context.Context, table string, sources []vfs.Path) error {
+func (c *Catalog) checkOutside(ctx context.Context, table string, sources []vfs.Match) error {
 	return c.view(ctx, table, func(e entry, v version) error {
 		partitions, _ := e.partitions(ctx, v) // without a location, it has no files
 		dirs := map[string]bool{}
@@ -97,8 +115,8 @@ func (c *Catalog) checkOutside(ctx context.Context, table string, sources []vfs.
 			dirs[p.dir.FS.URI()+realName(p.dir)] = true
 		}
 		for _, source := range sources {
-			if dirs[source.FS.URI()+realName(source.Dir())] {
-				return fmt.Errorf("load %s: it is already a file of table %s", source, e.name)
+			if dirs[source.Path.FS.URI()+realName(source.Path.Dir())] {
+				return fmt.Errorf("load %s: it is already a file of table %s", source.Path, e.name)
 			}
 		}
 		return nil

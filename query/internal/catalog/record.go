@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/sluice/sluice/blockstore/vfs"
 	"github.com/sluice/sluice/query/internal/column"
 	"github.com/sluice/sluice/query/internal/format"
 )
@@ -60,6 +61,9 @@ type change struct {
 	Add    []addition `json:"add,omitempty"`
 	Remove []removal  `json:"remove,omitempty"`
 	Prune  []place    `json:"prune,omitempty"` // directories to remove if they are empty
+
+	// Originals are the files that LOAD DATA has copied, which may be on any file system.
+	Originals []removal `json:"originals,omitempty"`
 }
 
 type addition struct {
@@ -69,10 +73,17 @@ type addition struct {
 
 // A removal spares another file that has since been given the name.
 type removal struct {
-	Path     place `json:"path"`
+	Path place `json:"path"`
+	stamp
+}
+
+// A stamp tells a file from the others that have had its name.
+type stamp struct {
 	Size     int64 `json:"size"`
 	Modified int64 `json:"modified_ns"`
 }
+
+func stampOf(info vfs.Info) stamp { return stamp{info.Size, info.ModTime.UnixNano()} }
 
 // escaped is any bytes, which JSON has no string for.
 type escaped string

@@ -121,17 +121,20 @@ func (e entry) current(ctx context.Context) (v version, err error) {
 	return v, err
 }
 
-func (e entry) load(ctx context.Context, v *version) error {
-	name := e.recordOf(*v)
+func (e entry) readRecord(ctx context.Context, name vfs.Path) (record, error) {
 	file, err := e.files(name).Open(ctx, name.Name)
 	if err != nil {
-		return err
+		return record{}, err
 	}
 	data, err := io.ReadAll(file)
 	if err = errors.Join(err, file.Close()); err != nil {
-		return err
+		return record{}, err
 	}
-	switch v.record, err = decodeRecord(data); {
+	return decodeRecord(data)
+}
+
+func (e entry) load(ctx context.Context, v *version) (err error) {
+	switch v.record, err = e.readRecord(ctx, e.recordOf(*v)); {
 	case err != nil:
 		return err
 	case v.Table != nil:
