@@ -48,7 +48,7 @@ func (c *Catalog) LoadData(ctx context.Context, into Target, source string, loca
 		return files, err
 	})
 	for i := 0; i < len(originals) && err == nil; i++ {
-		if c.files.has(ctx, originals[i].Path, stampOf(originals[i].Info)) {
+		if c.files.has(context.WithoutCancel(ctx), originals[i].Path, stampOf(originals[i].Info)) {
 			err = fmt.Errorf("the files are in table %s, but the original %s could not be removed; check its permissions, and do not load it again", into.Table.Name, originals[i].Path)
 		}
 	}
