@@ -61,12 +61,11 @@ func (e entry) notes(ctx context.Context) map[vfs.Path]change {
 // lock is too, it cannot commit; and if it has, settling the table puts the rows in place.
 func (e entry) discard(ctx context.Context, left change) {
 	rows, err := e.path(ctx, left.Rows)
-	suffix, isRows := strings.CutPrefix(rows.Base(), rowsPrefix)
-	if err != nil || !isRows {
+	if err != nil || !strings.HasPrefix(rows.Base(), rowsPrefix) {
 		return
 	}
 	staging.Sweep(ctx, rows.Dir(), writerPrefix)
-	if _, err := e.files.lstat(ctx, rows.Dir().Join(writerPrefix+suffix)); !missing(err) {
+	if !e.writerGone(ctx, rows) {
 		return
 	}
 	if v, err := e.settle(ctx); err == nil {

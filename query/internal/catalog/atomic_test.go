@@ -49,25 +49,32 @@ func interrupt(t *testing.T, try func(r rig, s statement, table *catalog.Table, 
 					}
 					first += i % stride
 				}
-				for n, calls := first, first; calls >= n-stride; n += stride {
+				inTurn(first, stride, *thorough, func(chosen func(bool) (bool, bool)) {
 					r := fresh(t)
 					var table *catalog.Table
 					if s.old != noTable {
 						must(t, r.Create(r.ctx, s.table(r), nil, r.producing(s.old)))
 						table, _ = r.Get(r.ctx, "t")
 					}
-					calls = 0
-					try(r, s, table, func(changes bool) (now, past bool) {
-						if changes || *thorough {
-							calls++
-							now = calls == n
-						}
-						return now, calls >= n
-					})
-				}
+					try(r, s, table, chosen)
+				})
 			})
 		}
 	})
+}
+
+// inTurn repeats try, and chooses a later call each time. Calls that change nothing count only with reads.
+func inTurn(first, stride int, reads bool, try func(chosen func(changes bool) (now, past bool))) {
+	for n, calls := first, first; calls >= n-stride; n += stride {
+		calls = 0
+		try(func(changes bool) (now, past bool) {
+			if changes || reads {
+				calls++
+				now = calls == n
+			}
+			return now, calls >= n
+		})
+	}
 }
 
 // expectTidy drops the table, after which nothing that a statement left may remain, but

@@ -84,13 +84,10 @@ func (d *draft) close(ctx context.Context) {
 func (d *draft) commit(ctx context.Context, next func(present version) (version, error)) error {
 	var v version
 	var orphans []vfs.Path
-	err := d.retry(ctx, func() error {
-		present, err := d.settle(ctx)
-		if err != nil {
+	err := d.retry(ctx, func() (err error) {
+		var present version
+		if present, v, err = d.propose(ctx, next); err != nil {
 			return err
-		}
-		if v, err = next(present); err != nil {
-			return d.unless(ctx, present, err)
 		}
 		v.id, v.state = newID(), pending
 		if present.Table != nil {
@@ -125,6 +122,15 @@ func (d *draft) commit(ctx context.Context, next func(present version) (version,
 	return nil
 }
 
+// propose returns the settled version and the one that next derives from it, or errAgain.
+func (e entry) propose(ctx context.Context, next func(present version) (version, error)) (present, v version, err error) {
+	if present, err = e.settle(ctx); err != nil {
+		return present, v, err
+	}
+	v, err = next(present)
+	return present, v, e.unless(ctx, present, err)
+}
+
 // orphans returns the rows of dead writers. They are garbage once a successor of the settled
 // version v has been committed: that ends the attempts that their writers had begun, and a
 // writer that was only stalled finds its lock gone before it makes another.
@@ -132,13 +138,17 @@ func (d *draft) orphans(ctx context.Context, v version) (orphans []vfs.Path) {
 	staging.Sweep(ctx, v.root, writerPrefix)
 	infos, _ := d.files.list(ctx, v.root)
 	for _, info := range infos {
-		if rest, ok := strings.CutPrefix(info.Name, rowsPrefix); ok && strings.HasPrefix(rest, v.tag()) {
-			if _, err := d.files.lstat(ctx, v.root.Join(writerPrefix+rest)); missing(err) {
-				orphans = append(orphans, v.root.Join(info.Name))
-			}
+		if rows := v.root.Join(info.Name); strings.HasPrefix(info.Name, rowsPrefix+v.tag()) && d.writerGone(ctx, rows) {
+			orphans = append(orphans, rows)
 		}
 	}
 	return orphans
+}
+
+// writerGone reports whether the lock beside a directory of new rows has been removed.
+func (e entry) writerGone(ctx context.Context, rows vfs.Path) bool {
+	_, err := e.files.lstat(ctx, rows.Dir().Join(writerPrefix+strings.TrimPrefix(rows.Base(), rowsPrefix)))
+	return missing(err)
 }
 
 // advance commits v, if the head is still present.

@@ -56,12 +56,8 @@ func (c *Catalog) Create(ctx context.Context, t Table, source *Reading, produce 
 	if produce != nil {
 		// What would be refused in the end is refused before the work.
 		err := e.retry(ctx, func() error {
-			present, err := e.settle(ctx)
-			if err != nil {
-				return err
-			}
-			_, err = next(present)
-			return e.unless(ctx, present, err)
+			_, _, err := e.propose(ctx, next)
+			return err
 		})
 		if err == nil {
 			files, err = d.produce(ctx, v, nil, source, produce)

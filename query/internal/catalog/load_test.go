@@ -56,15 +56,7 @@ func eachChange(t *testing.T, try func(r rig, chosen func(changes bool) (now, pa
 		if !*thorough && !fresh(t).dir.IsLocal() {
 			stride = 3
 		}
-		for n, calls := 1, 1; calls >= n-stride; n += stride {
-			calls = 0
-			try(fresh(t), func(changes bool) (now, past bool) {
-				if changes {
-					calls++
-				}
-				return changes && calls == n, calls >= n
-			})
-		}
+		inTurn(1, stride, false, func(chosen func(bool) (bool, bool)) { try(fresh(t), chosen) })
 	})
 }
 
